@@ -1,0 +1,130 @@
+"""The Python interface, for notebooks and scripts. docs/python.md has examples."""
+
+import os
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING
+
+from fioscope.model.dataset import Dataset
+from fioscope.model.errors import UsageError
+from fioscope.model.logs import LogAssumptions
+from fioscope.model.point import Point, Problem, Value
+from fioscope.model.selection import parse_condition, select
+from fioscope.model.units import counted, parse_duration
+from fioscope.readers import load as loader
+from fioscope.readers.arguments import split_argument
+from fioscope.report.records import FlatTable
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from fioscope.model.series import Series
+
+PathLike = str | os.PathLike[str]
+
+
+class ReadWarning(UserWarning):
+    """A file could not be used, or only in part."""
+
+
+class Results:
+    """Points that were read, of which the measurements are shown unless `where` asks for another role."""
+
+    def __init__(self, dataset: Dataset, conditions: tuple[str, ...] = ()) -> None:
+        self._dataset, self._conditions = dataset, conditions
+        self.points: tuple[Point, ...] = tuple(select(dataset.points, list(map(parse_condition, conditions))))
+        self.problems: tuple[Problem, ...] = dataset.problems
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    def __iter__(self) -> Iterator[Point]:
+        return iter(self.points)
+
+    def __getitem__(self, index: int) -> Point:
+        return self.points[index]
+
+    def __repr__(self) -> str:
+        return f"<fioscope.Results: {counted(len(self), 'point')}, {counted(len(self.problems), 'problem')}>"
+
+    def where(self, *conditions: str, **values: Value | Iterable[Value]) -> "Results":
+        """Narrow as `--where` does: `where("iodepth!=1")`, `where(rw="randread", bs=["4k", "8k"])`."""
+        typed = []
+        for key, value in values.items():
+            listed = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+            typed.append(f"{key}={','.join('null' if each is None else str(each) for each in listed)}")
+        return Results(self._dataset, (*self._conditions, *conditions, *typed))
+
+    def records(self, read_logs: bool = False) -> list[dict[str, Value]]:
+        """A flat dictionary for each point, as `pandas.DataFrame` takes them."""
+        points = list(self.points)
+        if read_logs:
+            from fioscope.readers.logs.figures import with_log_figures
+            from fioscope.readers.logs.workers import Watch
+
+            points, problems = with_log_figures(points, self._dataset.assumptions, Watch())
+            _warn(problems)
+        return list(FlatTable(points).records())
+
+    def series(
+        self, metric: str | None = None, direction: str | None = None, window: str | float | None = None
+    ) -> "list[Series]":
+        """The logs as series, each with the numpy arrays `t_s` and `values`. `window` is seconds, or like "5m"."""
+        from fioscope.readers.logs.series import Request, read_series
+
+        request = Request(self._dataset.assumptions, _seconds(window), metric and [metric], direction == "total")
+        found, problems = read_series(self.points, request)
+        _warn(problems)
+        return [series for series in found if direction in (None, series.direction)]
+
+    def plot(
+        self,
+        kind: str,
+        output: PathLike | None = None,
+        *,
+        x: str | None = None,
+        by: str | None = None,
+        metric: str | None = None,
+        title: str | None = None,
+        window: str | float | None = None,
+    ) -> "Figure":
+        """Draw as `fioscope plot` does. Returns the matplotlib figure, and saves it if `output` is given."""
+        from fioscope.charts.choice import ChartOptions
+        from fioscope.charts.kinds import describe_chart
+        from fioscope.charts.static.figure import draw, styled
+        from fioscope.report.output import IMAGE_FORMATS, checked_output, save_chart
+
+        options = ChartOptions(x, by, metric, title, _seconds(window), self._dataset.assumptions)
+        chart = describe_chart(kind, self.points, options)
+        _warn(chart.problems)
+        if output is not None:
+            save_chart(chart, checked_output(output, IMAGE_FORMATS))
+        with styled():
+            return draw(chart)
+
+
+def load(*paths: PathLike | Mapping[str, PathLike], logs: LogAssumptions | None = None) -> Results:
+    """Read files, folders and archives. A mapping gives labels: `load({"old": "a/", "new": "b/"})`."""
+    arguments: list[tuple[str | None, str]] = []
+    for path in paths:
+        if isinstance(path, Mapping):
+            arguments += [(label, split_argument(os.fspath(its))[1]) for label, its in path.items()]
+        else:
+            arguments.append(split_argument(os.fspath(path)))
+    if not arguments:
+        raise UsageError("Give at least one file or folder to load.")
+    dataset = loader.load(arguments, logs or LogAssumptions())
+    _warn(dataset.problems)
+    return Results(dataset)
+
+
+def _seconds(window: str | float | None) -> float | None:
+    seconds = parse_duration(window) if isinstance(window, str) else window
+    if seconds is not None and not seconds >= 0.001:
+        raise UsageError("A window must be at least 1 ms.")
+    return seconds
+
+
+def _warn(problems: Iterable[Problem]) -> None:
+    for source, message in problems:
+        warnings.warn(f"{source}: {message}", ReadWarning, stacklevel=3)

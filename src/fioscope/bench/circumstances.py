@@ -1,0 +1,115 @@
+"""What is recorded of the machine and the drive, so that a figure can be understood later."""
+
+import json
+import os
+import re
+from datetime import datetime
+from typing import Any
+
+from fioscope.bench.host import Host
+from fioscope.bench.target import Target
+from fioscope.model.point import Value
+from fioscope.model.units import KIB, format_size
+from fioscope.version import __version__
+
+_LIFE_LEFT_ATTRIBUTES = ("Wear_Leveling_Count", "Media_Wearout_Indicator", "SSD_Life_Left", "Percent_Lifetime_Remain")
+
+
+def now() -> str:
+    return datetime.now().astimezone().isoformat(" ", "seconds")
+
+
+def memory_bytes(host: Host) -> int | None:
+    if match := re.search(r"MemTotal:\s*(\d+)", host.read("/proc/meminfo") or ""):
+        return int(match[1]) * KIB
+    said = _said(host, "sysctl", "-n", "hw.memsize") or _said(host, "sysctl", "-n", "hw.physmem")
+    return int(said) if said and said.isdigit() else None
+
+
+def system_facts(host: Host, fio_version: str | None) -> dict[str, Value]:
+    cpu = re.search(r"^(?:model name|Model|Hardware)\s*: (.+)", host.read("/proc/cpuinfo") or "", re.MULTILINE)
+    return {
+        "started": now(),
+        "fio": fio_version,
+        "fioscope": __version__,
+        "kernel": _said(host, "uname", "-srm"),
+        "cpu": cpu[1] if cpu else _said(host, "sysctl", "-n", "hw.model"),
+        "cpus": os.cpu_count(),
+        "memory_bytes": memory_bytes(host),
+        "hostname": _said(host, "uname", "-n"),
+    }
+
+
+def _said(host: Host, *command: str) -> str | None:
+    output = host.run(command)
+    return output.text if output and not output.status else None
+
+
+def target_facts(target: Target, host: Host) -> dict[str, Value]:
+    facts: dict[str, Value] = {"kind": target.kind, "size_bytes": target.size}
+    if target.mount:
+        facts |= {
+            "filesystem": target.mount.filesystem,
+            "mount_source": target.mount.source,
+            "mount_options": target.mount.options,
+        }
+    return facts | (target.device.facts() if target.device else {}) | smart_facts(target, host, "before")
+
+
+def smart_facts(target: Target, host: Host, moment: str) -> dict[str, Value]:
+    """Empty where smartctl is missing, or the drive does not answer it."""
+    # Its exit status is a set of warnings about the drive, so go by the output alone.
+    output = host.run(["smartctl", "--json", "--all", target.device.disk.node]) if target.device else None
+    try:
+        report: dict[str, Any] = json.loads(output.text if output else "{}")
+        rpm = report.get("rotation_rate")
+        facts = {
+            "model": report.get("model_name"),
+            "serial": report.get("serial_number"),
+            "firmware": report.get("firmware_version"),
+            "rotation": None if rpm is None else f"{rpm} RPM" if rpm else "solid state",
+            f"temperature_{moment}_c": report.get("temperature", {}).get("current"),
+            f"wear_{moment}_percent": _wear_percent(report),
+        }
+    except (ValueError, AttributeError, TypeError, KeyError):
+        return {}
+    return {key: value for key, value in facts.items() if value is not None}
+
+
+def _wear_percent(report: dict[str, Any]) -> Any:
+    used = report.get("nvme_smart_health_information_log", {}).get("percentage_used")
+    if used is None:
+        used = report.get("endurance_used", {}).get(
+            "current_percent", report.get("scsi_percentage_used_endurance_indicator")
+        )
+    attributes = report.get("ata_smart_attributes", {}).get("table", [])
+    left = [row["value"] for row in attributes if row["name"] in _LIFE_LEFT_ATTRIBUTES and row["value"] <= 100]
+    return 100 - left[0] if used is None and left else used
+
+
+def identification(target: Target) -> list[tuple[str, str]]:
+    """What a user needs to be sure of the target before it is overwritten."""
+    rows = [
+        (target.kind.capitalize() if target.kind != "nbd" else "NBD export", target.path),
+        ("Size", format_size(target.size)),
+    ]
+    if target.kind != "device" or target.device is None:
+        return rows
+    device = target.device
+    facts = device.facts()
+    rows += [(key.capitalize(), str(facts[key] or "unknown")) for key in ("model", "serial")]
+    if device.backing_file:
+        rows.append(("Backed by", device.backing_file))
+    rows.append(("Signatures", _described(device.signature(target.path))))
+    partitions = [
+        f"{each.node}, {format_size(each.size)}, {_described(each.signature())}" for each in device.partitions
+    ]
+    return rows + [("Partition" if partitions else "Partitions", text) for text in partitions or ["none"]]
+
+
+def _described(signature: dict[str, str] | None) -> str:
+    if signature is None:
+        return "unknown"
+    table = f"{signature['PTTYPE']} partition table" if "PTTYPE" in signature else None
+    label = f"labelled {signature['LABEL']}" if "LABEL" in signature else None
+    return ", ".join(filter(None, (signature.get("TYPE"), label, table))) or "none"

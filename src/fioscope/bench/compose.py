@@ -1,0 +1,208 @@
+"""Makes the whole job for a workload on a target. docs/running.md gives the reason for each default."""
+
+import math
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from fioscope.bench.cache_doubts import cache_caveats
+from fioscope.bench.extent import EXTENT_KEYS, in_bytes, reach
+from fioscope.bench.job import LOG_PREFIX, Job, Options, Section, Workload
+from fioscope.bench.known_options import SIDE_FILE_OPTIONS, TARGET_OPTIONS, why_it_writes
+from fioscope.bench.target import Target
+from fioscope.model.errors import UsageError
+from fioscope.model.units import GIB, MIB, format_size
+from fioscope.model.workload import MIXED_MODES
+from fioscope.readers.fio_options import LOG_OPTIONS, fio_seconds, fio_size, is_on, mode_of, whole_number
+
+DEFAULT_RUNTIME_S = 30.0
+DEFAULT_SCRATCH_BYTES = GIB
+FILL = Workload({"rw": "write", "bs": str(MIB), "iodepth": "8"}, role="prepare")
+
+_LONGEST_RAMP_S = 2.0
+_LOG_INTERVALS_MS = (1000, 2000, 5000, 10_000, 30_000, 60_000)
+_MOST_LOG_ROWS = 200_000
+_MOST_HISTOGRAM_ROWS = 2000  # fio keeps 15 kB in memory for each
+_REPLACED_BY = {"bs": ("bsrange", "bssplit")}
+
+
+@dataclass(frozen=True)
+class Composer:
+    best_engine: Callable[[bool], str]
+    """Given whether I/O is direct."""
+    size: int | None
+    memory_bytes: int | None
+
+    def job(self, workload: Workload, target: Target, seed: int) -> Job:
+        if workload.sections:
+            sections = tuple(self._own_sections(workload, target))
+        else:
+            options = self._tuned(workload, target)
+            sections = (Section(_job_name(mode_of(options["rw"])), options),)
+        jobs = sum(section.jobs for section in sections)
+        sections = tuple(Section(name, _finished(options, target, seed, jobs)) for name, options in sections)
+        for section in sections:
+            _check_figures(section, target)
+        caveats = cache_caveats(sections, target, self.memory_bytes) if workload.role != "prepare" else ()
+        return Job(sections, workload.role, tuple(dict.fromkeys(caveats)))
+
+    def scratch_size(self, workloads: Sequence[Workload]) -> int:
+        """Large enough for every job, in whole MiB so that the fill covers it."""
+        usual = self.size or DEFAULT_SCRATCH_BYTES
+        ends = []
+        for workload in workloads:
+            for section in workload.sections or (Section("", {}),):
+                options = {**section.options, **({"size": str(self.size)} if self.size else {}), **workload.options}
+                is_sized = "size" in {**section.options, **workload.options} and not options["size"].endswith("%")
+                ends.append((is_sized and reach(Section("", options), usual)) or usual)
+        return math.ceil(max(ends, default=usual) / MIB) * MIB
+
+    def _tuned(self, workload: Workload, target: Target) -> dict[str, str]:
+        asked = workload.options
+        direct = is_on(asked, "direct") if "direct" in asked else target.allows_direct_io
+        is_write = why_it_writes({"rw": asked["rw"]}) is not None
+        options = {key: value for key, value in asked.items() if key in ("rw", "bs", "iodepth", "numjobs")}
+        if target.kind != "nbd":
+            options |= {"ioengine": asked.get("ioengine") or self.best_engine(direct), "direct": str(int(direct))}
+        if mode_of(asked["rw"]) in MIXED_MODES:
+            options["rwmixread"] = "50"
+        if is_write:
+            # By default fio writes one buffer over and over, which compresses 19:1.
+            options |= {} if asked.keys() & {"zero_buffers", "buffer_pattern"} else {"refill_buffers": "1"}
+            options |= {"end_fsync": "1"} if not direct or workload.role == "prepare" else {}
+        if workload.role == "prepare":
+            return options | {"size": str(target.size), "group_reporting": "1"}
+
+        runtime_s = fio_seconds(asked.get("runtime")) or workload.runtime_s or DEFAULT_RUNTIME_S
+        # What a ramp left in the page cache would be flushed on the measurement's time.
+        usual_ramp_s = 0 if is_write and not direct else min(_LONGEST_RAMP_S, runtime_s / 10)
+        options |= _timing(runtime_s, usual_ramp_s if workload.ramp_s is None else workload.ramp_s)
+        return _overlaid(options | self._ranges(asked, target) | {"group_reporting": "1"}, asked)
+
+    def _ranges(self, asked: Options, target: Target) -> dict[str, str]:
+        """Sequential jobs get a region each, or they would read each other's blocks from a cache."""
+        if asked.keys() & {"size", "offset_increment"}:
+            return {}
+        offset = in_bytes(asked, "offset", target.size) or 0
+        span = max(0, target.size - offset) if target.kind == "directory" or not self.size else self.size
+        span = min(span, self.size or span)
+        jobs = whole_number(asked.get("numjobs", "1")) or 1
+        if jobs == 1 or asked["rw"].startswith("rand"):
+            return {"size": str(span)} if span else {}
+        block = fio_size(asked["bs"]) or MIB
+        region = span // jobs // block * block
+        if not region:
+            raise UsageError(
+                f"{format_size(span)} is too small for {jobs} sequential jobs of {format_size(block)} blocks; "
+                "raise --size."
+            )
+        return {"size": str(region), "offset_increment": str(region)}
+
+    def _own_sections(self, workload: Workload, target: Target) -> Iterator[Section]:
+        names = {section.name for section in workload.sections}
+        for name, given in workload.sections:
+            options = {key: value for key, value in given.items() if key not in (*TARGET_OPTIONS, "stonewall", "name")}
+            if target.kind == "nbd":
+                options.pop("ioengine", None)
+            if (awaited := options.pop("wait_for", None)) in names:  # else it ran in an earlier stage
+                options["wait_for"] = _job_name(awaited or "")
+            if self.size:
+                options["size"] = str(self.size)
+            if workload.runtime_s:
+                options |= _timing(workload.runtime_s, 0)
+            if workload.ramp_s is not None:
+                options["ramp_time"] = _time(workload.ramp_s)
+            yield Section(_job_name(name), _overlaid(options, workload.options))
+
+
+def replaced_options(workload: Workload, target: Target) -> list[str]:
+    """The user's options that give way to the target and the result folder."""
+    gives_way = {*TARGET_OPTIONS, *(["ioengine"] if target.kind == "nbd" else [])}
+    own = [key for section in workload.sections for key in section.options if key in gives_way | SIDE_FILE_OPTIONS]
+    return list(dict.fromkeys([*own, *(key for key in workload.options if key in SIDE_FILE_OPTIONS)]))
+
+
+def _job_name(name: str) -> str:
+    return re.sub(r"^global|^$|[^\w.+-]", "_", name, flags=re.ASCII)[:100]
+
+
+def _overlaid(options: Options, asked: Options) -> dict[str, str]:
+    dropped = {other for key in asked for other in _REPLACED_BY.get(key, ())}
+    return {key: value for key, value in options.items() if key not in dropped} | dict(asked)
+
+
+def _time(seconds: float) -> str:
+    milliseconds = round(seconds * 1000)
+    return f"{milliseconds // 1000}s" if milliseconds % 1000 == 0 else f"{milliseconds}ms"
+
+
+def _timing(runtime_s: float, ramp_s: float) -> dict[str, str]:
+    return {"time_based": "1", "runtime": _time(runtime_s)} | ({"ramp_time": _time(ramp_s)} if ramp_s else {})
+
+
+def _finished(given: Options, target: Target, seed: int, jobs: int) -> dict[str, str]:
+    """Add the target, the reporting, and what keeps fio to the target."""
+    options = target.fio_options | dict(given)
+    # Plain bytes, so that the range which is checked is the range which fio uses.
+    options |= {
+        key: str(size)
+        for key in EXTENT_KEYS
+        if key in given and (size := in_bytes(given, key, target.size)) is not None
+    }
+    if "read_iolog" in options:  # fio runs in the point's folder
+        options["read_iolog"] = os.path.abspath(options["read_iolog"])
+        options.setdefault("replay_redirect", target.fio_options.get("filename", "nbd"))
+    defaults = {"allow_file_create": "0"}
+    if "verify" not in options:  # a later section must find the offsets that this one wrote
+        defaults["randseed"] = str(seed)
+    if not any(is_on(options, key) for key in ("gtod_reduce", "disable_lat", "disable_clat", "disable_bw_measurement")):
+        defaults |= _reporting(options, jobs)
+    options |= {key: value for key, value in defaults.items() if key not in options}
+    options |= {key: LOG_PREFIX for key in options if key in SIDE_FILE_OPTIONS}
+    # As threads, the jobs end with fio. As processes they would outlive a SIGKILL.
+    return options | {"thread": "1"}
+
+
+def _reporting(options: Options, jobs: int) -> dict[str, str]:
+    runtime_ms = round((fio_seconds(options.get("runtime")) or 0) * 1000)
+    interval = whole_number(options.get("log_avg_msec", "")) or _log_interval_ms(runtime_ms, jobs)
+    histogram_interval = interval * max(1, math.ceil(runtime_ms * jobs / _MOST_HISTOGRAM_ROWS / interval))
+    reporting = {"lat_percentiles": "1", **dict.fromkeys(LOG_OPTIONS.values(), LOG_PREFIX)}
+    # fio otherwise samples rates every 500 ms and leaves idle samples out of a window's mean.
+    reporting |= dict.fromkeys(("log_avg_msec", "bwavgtime", "iopsavgtime"), str(interval))
+    if not runtime_ms:  # its length is unknown, so no interval would suit the histograms
+        del reporting["write_hist_log"]
+        return reporting | ({"log_hist_msec": "1000"} if "write_hist_log" in options else {})
+    return reporting | {"log_hist_msec": str(histogram_interval), "log_hist_coarseness": "3"}
+
+
+def _log_interval_ms(runtime_ms: int, jobs: int) -> int:
+    if not runtime_ms:
+        return 500
+    if runtime_ms < 60_000:
+        return next(
+            (interval for interval in (500, 250, 100) if runtime_ms >= 16 * interval), max(1, min(100, runtime_ms // 4))
+        )
+    fitting = (interval for interval in _LOG_INTERVALS_MS if runtime_ms * jobs / interval <= _MOST_LOG_ROWS)
+    return next(fitting, _LOG_INTERVALS_MS[-1])
+
+
+def _check_figures(section: Section, target: Target) -> None:
+    options = section.options
+    for key in ("runtime", "ramp_time"):
+        if (
+            key in options
+            and fio_seconds(options[key]) is None
+            and "$" not in options[key]
+            and options[key].isprintable()
+        ):
+            raise UsageError(
+                f"{key}={options[key]}: fio would misread that; write a whole number with us, ms, s, m, h or d."
+            )
+    block, size = (
+        fio_size(options.get("bs", "4096"), options.get("kb_base")),
+        in_bytes(options, "size", target.size) or target.size,
+    )
+    if block and size < block and why_it_writes(options) is None:
+        raise UsageError(f"{target.spec.path}: {format_size(size)} is less than one block of {format_size(block)}.")

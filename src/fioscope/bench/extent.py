@@ -1,0 +1,28 @@
+"""How far into its target a job reaches."""
+
+import re
+
+from fioscope.bench.job import Options, Section
+from fioscope.readers.fio_options import fio_size, whole_number
+
+EXTENT_KEYS = ("size", "offset", "offset_increment")
+
+
+def in_bytes(options: Options, key: str, whole: int) -> int | None:
+    """Percentages are of `whole`. 0 if the option is absent, None if it cannot be read."""
+    text = options.get(key, "0")
+    if match := re.fullmatch(r"(\d{1,3})%", text):
+        share = whole * int(match[1]) // 100
+        return share if share == whole else share // 4096 * 4096
+    return fio_size(text, options.get("kb_base"))
+
+
+def reach(section: Section, whole: int) -> int | None:
+    """The end of the last job's range. A job without a size runs to the end of the target, and no further."""
+    options = section.options
+    size, offset, increment = (in_bytes(options, key, whole) for key in EXTENT_KEYS)
+    lengths = [fio_size(text, options.get("kb_base")) for text in re.split("[-:,]", options.get("filesize", "0"))]
+    jobs = whole_number(options.get("numjobs", "1"))
+    if size is None or offset is None or increment is None or jobs is None or None in lengths:
+        return None
+    return offset + max(0, jobs - 1) * increment + max(size, 1, *filter(None, lengths))

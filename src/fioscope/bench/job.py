@@ -1,0 +1,69 @@
+"""A workload is what a plan asks for; a job is the whole of what fio is given for it."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from fioscope.bench.known_options import why_it_writes
+from fioscope.model.point import Caveat, Role, Value, common_params
+from fioscope.readers.fio_options import fio_seconds, whole_number
+from fioscope.readers.fio_params import entry_params
+from fioscope.readers.fio_report import Entry
+
+Options = Mapping[str, str]
+"""fio options under their canonical names. A flag's value is empty."""
+
+LOG_PREFIX = "fio"
+
+
+class Section(NamedTuple):
+    name: str
+    options: Options
+
+    @property
+    def jobs(self) -> int:
+        return whole_number(self.options.get("numjobs", "1")) or 1
+
+    def seconds(self, key: str) -> float:
+        return fio_seconds(self.options.get(key)) or 0.0
+
+
+class Workload(NamedTuple):
+    options: Options
+    """From flags or a plan. They override everything else."""
+    sections: tuple[Section, ...] = ()
+    """From the user's own job file, which gets none of our tuning; all of them run at once."""
+    runtime_s: float | None = None
+    ramp_s: float | None = None
+    role: Role = "measure"
+
+    @property
+    def writes(self) -> bool:
+        sections = self.sections or (Section("", {}),)
+        return any(why_it_writes({**section.options, **self.options}) for section in sections)
+
+
+class Job(NamedTuple):
+    sections: tuple[Section, ...]
+    role: Role = "measure"
+    caveats: tuple[Caveat, ...] = ()
+
+    def text(self) -> str:
+        """Each section is whole, with no [global], so that fio's report records its options truly."""
+        lines = []
+        for name, options in self.sections:
+            lines += [f"[{name}]", *(f"{key}={value}" if value else key for key, value in options.items()), ""]
+        return "\n".join(lines)
+
+    @property
+    def expected_s(self) -> float | None:
+        """None if a section runs until it has done its size."""
+        if not all(section.seconds("runtime") for section in self.sections):
+            return None
+        return max(sum(map(section.seconds, ("startdelay", "ramp_time", "runtime"))) for section in self.sections)
+
+    @property
+    def params(self) -> dict[str, Value]:
+        """As a reader would give them, for a point of which fio has left no report."""
+        entries = (Entry(name, 0, 0, {}, options, options) for name, options in self.sections)
+        params = common_params([entry_params(entry, None)[0] for entry in entries])
+        return params | {"numjobs": sum(section.jobs for section in self.sections)}

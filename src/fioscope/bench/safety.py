@@ -1,0 +1,103 @@
+"""The one check on every job that fio is given: a pure function of the job and of facts about its target."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from fioscope.bench.extent import reach
+from fioscope.bench.job import LOG_PREFIX, Job, Section
+from fioscope.bench.known_options import (
+    KNOWN_NAMES,
+    RISKY,
+    SIDE_FILE_OPTIONS,
+    TARGET_OPTIONS,
+    is_harmless,
+    why_it_writes,
+)
+from fioscope.bench.target import Target
+from fioscope.bench.usage import Usage
+from fioscope.model.errors import did_you_mean
+from fioscope.model.units import format_size
+
+_NAME = re.compile(r"(?!global)[\w.+-]{1,100}", re.ASCII)
+_KEY = re.compile(r"(?!include)[A-Za-z][\w-]{0,60}", re.ASCII)
+_SYNTAX = re.compile(r"[$;#\x00-\x1f\x7f]")
+_LONGEST_VALUE = 2000  # fio reads a line of more than 8 KiB as two
+
+
+class Permissions(NamedTuple):
+    """From the command line alone."""
+
+    destructive: bool = False
+    allowed_options: frozenset[str] = frozenset()
+
+
+def writes(job: Job) -> str | None:
+    """The option by which the job could change data, if there is one."""
+    return next(filter(None, (why_it_writes(section.options) for section in job.sections)), None)
+
+
+def overwrites(job: Job, target: Target) -> bool:
+    """Whether it could change data that is not our own scratch file's."""
+    return target.kind != "directory" and writes(job) is not None
+
+
+def refusals(job: Job, target: Target, usage: Usage | None, permissions: Permissions) -> list[str]:
+    """Why the job must not run; empty if it may. `usage` is needed only for a job that overwrites."""
+    reasons = [reason for section in job.sections for reason in _section_refusals(section, target, permissions)]
+    if overwrites(job, target):
+        path = target.spec.path
+        if usage is None:
+            reasons.append(f"{path} has not been checked for other users.")
+        else:
+            reasons += [f"{path} is in use, and is never written while it is: {use}." for use in usage.uses]
+        if not permissions.destructive:
+            reasons.append(
+                f"{writes(job)} would overwrite data on {path}. If that data can go, add --destructive; "
+                "to measure writes without loss, name a directory instead."
+            )
+    return reasons
+
+
+def _section_refusals(section: Section, target: Target, permissions: Permissions) -> Iterator[str]:
+    if not _NAME.fullmatch(section.name):
+        yield f"{section.name!r} cannot be the name of a job."
+    required = target.fio_options
+    if "read_iolog" in section.options:  # a log names its own files
+        required["replay_redirect"] = required.get("filename", "nbd")
+    for key, value in {**dict.fromkeys(required, ""), **section.options}.items():
+        if not _KEY.fullmatch(key):
+            yield f"{key!r} is not the name of a fio option."
+        elif key in required or key in TARGET_OPTIONS:
+            if value != required.get(key):
+                yield (
+                    f"{key}={value} would point the job at something other than {target.spec.path}; "
+                    "name that as the target."
+                )
+        elif _SYNTAX.search(value) or len(value) > _LONGEST_VALUE:
+            yield f"{key}={value[:60]!r} is too long, or holds `$`, `;`, `#` or a line break, which fio would act on."
+        elif key in SIDE_FILE_OPTIONS:
+            if value != LOG_PREFIX:
+                yield f"{key}={value} would write outside the result folder."
+        elif not is_harmless(key, value) and key not in permissions.allowed_options:
+            yield _needs_leave(key, value)
+    end = reach(section, target.size)
+    if end is None:
+        yield "Its size, offset or number of jobs is not a plain figure, so it cannot be told how far the job reaches."
+    elif end > target.size:
+        danger = ": fio would delete the file and write a longer one, even to read it" if target.kind == "file" else ""
+        yield (
+            f"The job reaches to byte {end:,}, "
+            f"and {target.spec.path} has {target.size:,} ({format_size(target.size)}){danger}. "
+            "Lower the size or offset."
+        )
+
+
+def _needs_leave(key: str, value: str) -> str:
+    option = f"{key}={value}" if value else key
+    if key in RISKY:
+        return f"{option} {RISKY[key]}. If you mean that, add --allow-option {key}."
+    return (
+        f"{option} is not known to be harmless.{did_you_mean(key, KNOWN_NAMES)} If you trust it, "
+        f"add --allow-option {key}."
+    )

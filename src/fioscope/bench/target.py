@@ -1,0 +1,153 @@
+"""What a target is, and how to know it again."""
+
+import errno
+import os
+import re
+import stat
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from fioscope.bench.block_device import BlockDevice
+from fioscope.bench.host import FileStatus, Host
+from fioscope.bench.mounts import Mount, mount_of
+from fioscope.bench.nbd import parse_uri, query_export
+from fioscope.bench.plan import TargetSpec
+from fioscope.model.errors import UsageError, did_you_mean
+from fioscope.model.point import Value
+
+Kind = Literal["directory", "file", "device", "nbd"]
+Identity = dict[str, Value]
+
+_PLAIN_PATH = re.compile(r"/[\w ./+@=,:-]{0,200}[\w.+-]")
+
+
+@dataclass(frozen=True)
+class Target:
+    spec: TargetSpec
+    kind: Kind
+    path: str
+    """With every link resolved; for NBD, the URI."""
+    size: int
+    """For a directory, that of its scratch file."""
+    identity: Identity
+    mount: Mount | None = None
+    device: BlockDevice | None = None
+    """The device itself, or the one that holds the file system."""
+    is_read_only: bool = False
+    has_holes: bool = False
+    allows_direct_io: bool = True
+    scratch: str | None = None
+    descriptor: int | None = None
+    """Open on the file or device for as long as a run has claimed it."""
+
+    @property
+    def name(self) -> str:
+        """What the user types to confirm a write."""
+        if self.kind == "nbd":
+            address = parse_uri(self.path)
+            return address.export or (
+                os.path.basename(address.server) if isinstance(address.server, str) else address.server[0]
+            )
+        return os.path.basename(self.path) or "root"
+
+    @property
+    def io_path(self) -> str:
+        return (
+            self.path if self.kind != "directory" else self.scratch or os.path.join(self.path, "fioscope-scratch.tmp")
+        )
+
+    @property
+    def needs_descriptor(self) -> bool:
+        """fio has no way to quote `$`, `;`, `#` or a newline, so it gets such a file as an open descriptor."""
+        return self.kind != "nbd" and not _PLAIN_PATH.fullmatch(self.io_path)
+
+    @property
+    def fio_options(self) -> dict[str, str]:
+        """The only way in which a job may name what it runs on."""
+        if self.kind == "nbd":
+            return {"ioengine": "nbd", "uri": self.path}
+        if self.needs_descriptor:
+            return {"filename": f"/dev/fd/{self.descriptor or 'N'}"}
+        return {"filename": self.io_path.replace(":", "\\:")}
+
+
+def inspect_target(spec: TargetSpec, host: Host) -> Target:
+    if re.match(r"[a-z+]+://|rbd:", spec.path) and host.status(spec.path) is None:
+        address = parse_uri(spec.path)
+        export = query_export(address)
+        identity: Identity = {"kind": "nbd", "uri": address.uri, "size": export.size}
+        return Target(
+            replace(spec, path=address.uri), "nbd", address.uri, export.size, identity, is_read_only=export.is_read_only
+        )
+
+    status = host.status(spec.path)
+    if status is None:
+        raise _missing(spec.path, host)
+    path = host.real_path(spec.path)
+    if stat.S_ISBLK(status.mode):
+        return _device(spec, path, status, host)
+    if not stat.S_ISDIR(status.mode) and not stat.S_ISREG(status.mode):
+        hint = f" Did you mean {spec.path}n1?" if re.fullmatch(r"/dev/nvme\d+", path) else ""
+        raise UsageError(f"{spec.path} is not a directory, a file or a block device.{hint}")
+    mount = mount_of(host, path)
+    if mount and mount.point == "/dev":
+        raise UsageError(f"{spec.path} is not a block device, although it is under /dev; `lsblk` lists those.")
+    source = host.status(mount.source) if mount and mount.source.startswith("/dev/") else None
+    device = BlockDevice.numbered(host, source.special_device if source else status.device)
+    if stat.S_ISDIR(status.mode):
+        return Target(
+            spec, "directory", path, 0, {"kind": "directory", **_file_identity(path, status, host)}, mount, device
+        )
+    identity = {"kind": "file", **_file_identity(path, status, host), "size": status.size}
+    return Target(
+        spec, "file", path, status.size, identity, mount, device, has_holes=status.allocated_bytes < 0.9 * status.size
+    )
+
+
+def _missing(path: str, host: Host) -> UsageError:
+    folder, name = os.path.split(path)
+    names = host.names(folder)
+    if names is None and host.status(folder):
+        return UsageError(f"{path} cannot be reached: permission denied.")
+    return UsageError(
+        f"{path} does not exist.{did_you_mean(name, names or ())} "
+        "A target is never created: name a directory, an existing file or a block device."
+    )
+
+
+def _device(spec: TargetSpec, path: str, status: FileStatus, host: Host) -> Target:
+    device = BlockDevice.numbered(host, status.special_device)
+    if device is None:
+        raise UsageError(f"{spec.path}: the kernel lists no such device in /sys, so it cannot be checked or measured.")
+    disk = device.disk
+    identity: Identity = {"kind": "device", "size": device.size, "start": device.attribute("start")}
+    backing = device.backing_file
+    if backing and (backing_status := host.status(backing)):
+        identity |= _file_identity(backing, backing_status, host) | {"offset": disk.attribute("loop/offset")}
+    elif device.serial or device.wwid:
+        identity |= {"serial": device.serial, "wwid": device.wwid}
+    else:  # nothing on it says which it is, so it can be known only until it is unplugged or the machine restarts
+        boot = host.read("/proc/sys/kernel/random/boot_id")
+        identity |= {"boot": boot, "number": device.attribute("dev"), "sequence": disk.attribute("diskseq")}
+    return Target(spec, "device", path, device.size, identity, None, device, is_read_only=device.attribute("ro") == "1")
+
+
+def _file_identity(path: str, status: FileStatus, host: Host) -> Identity:
+    """An inode's number is soon used again, so its time of birth counts too."""
+    birth, filesystem = (host.run(["stat", *flags, "--", path]) for flags in (["-c", "%w"], ["-f", "-c", "%i"]))
+    has_id = filesystem and not filesystem.status and filesystem.text.strip("0")
+    return {
+        "filesystem": filesystem.text if filesystem and has_id else status.device,
+        "inode": status.inode,
+        "born": birth.text if birth and not birth.status else None,
+    }
+
+
+def allows_direct_io(path: str) -> bool:
+    if not hasattr(os, "O_DIRECT"):  # macOS, where fio turns the cache off in another way
+        return True
+    try:
+        os.close(os.open(path, os.O_RDONLY | os.O_DIRECT))
+    except OSError as error:
+        return error.errno not in (errno.EINVAL, errno.EOPNOTSUPP)
+    return True

@@ -1,0 +1,140 @@
+"""Judges a run of fio by what it did, since it exits with 0 after several kinds of failure."""
+
+import re
+import signal
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from fioscope.bench.job import Job
+from fioscope.bench.process import FioProcess
+from fioscope.model.point import Point, Status
+from fioscope.model.units import format_duration
+from fioscope.readers.encoding import decode
+from fioscope.readers.fio_options import is_on
+from fioscope.readers.fio_output import error_lines, parse_output
+from fioscope.readers.fio_points import output_points
+
+_ENDS_EARLY = frozenset(
+    {"steadystate", "latency_target", "exitall", "number_ios", "io_size", "read_iolog", "verify_only"}
+)
+_CRASHES = (signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT, signal.SIGFPE, signal.SIGILL, signal.SIGXFSZ)
+
+
+class Verdict(NamedTuple):
+    status: Status
+    points: Sequence[Point] = ()
+    message: str | None = None
+    spoils_target: bool = False
+    """Further points on this target would only fail in the same way."""
+
+
+class _Remedy(NamedTuple):
+    sign: str
+    advice: str
+    spoils_target: bool
+
+
+_REMEDIES = (
+    _Remedy(r"No space left|quota exceeded", "The disk is full: free some space or lower --size.", True),
+    _Remedy(r"File too large", "The file system or `ulimit -f` limits the size of files: lower --size.", True),
+    _Remedy(
+        r"nbd_\w+:|not connected|Connection re|shutdown",
+        "The NBD server has gone or refuses the I/O: check that it is running.",
+        True,
+    ),
+    _Remedy(
+        r"not loadable|failed to load engine|support io_uring|io_queue_init",
+        "Choose another engine, like --set ioengine=psync.",
+        False,
+    ),
+    _Remedy(
+        r"No such device|No such file|creation disallowed|No medium",
+        "The target has gone: check its cable and `dmesg`.",
+        True,
+    ),
+    _Remedy(
+        r"Permission denied|not permitted", "This user may not do that: run with sudo, or leave out the option.", False
+    ),
+    _Remedy(r"Read-only file system", "The target has become read-only: see `dmesg`.", True),
+    _Remedy(r"verify|bad magic", "The data read back is not what was written.", False),
+    _Remedy(
+        r"Input/output error|No data available", "The storage reports errors: see `dmesg` and its SMART data.", False
+    ),
+    _Remedy(
+        r"Bad option|failed parsing|dropped", "Check the option's name and value with `fio --cmdhelp=NAME`.", False
+    ),
+    _Remedy(r"not supported|trim", "The target does not support this; trims need a block device or NBD.", False),
+    _Remedy(
+        r"Invalid argument",
+        (
+            "With direct I/O, block size and offset must be multiples of the sector size (4k is 4096, 4kB is 4000); "
+            "or --set direct=0."
+        ),
+        False,
+    ),
+    _Remedy(r"allocate|shm|memory", "fio ran out of memory: lower the block size, depth or jobs.", False),
+)
+
+
+def read_points(output: bytes) -> tuple[list[Point], str]:
+    """The points in fio's output, and the text around them."""
+    parsed = parse_output(decode(output))
+    return [read.point for read in output_points("", parsed)], parsed.messages
+
+
+def judge(process: FioProcess) -> Verdict:
+    points, messages = read_points(process.stream.output)
+    status = process.exit_status
+    if process.is_hung:
+        stuck = f" Even SIGKILL has not ended it (process {process.pid})." if status is None else ""
+        message = (
+            f"fio hung: no I/O completed for {format_duration(process.idle_s)}, so it was stopped.{stuck} "
+            "See `dmesg`; if the storage is only slow, raise --hang-timeout."
+        )
+        return Verdict("failed", message=message, spoils_target=True)
+    if process.was_stopped:
+        return Verdict("incomplete", points)
+    if status is not None and (status < 0 or "terminating on signal" in messages) and -status not in _CRASHES:
+        return Verdict("incomplete", points, "Something else stopped fio; `fioscope resume` measures this point again.")
+    fault = _fault(process.job, points, status or 0)
+    if fault is None:
+        return Verdict("ok", points)
+    said = _words(decode(process.stderr), messages)
+    remedy = next((remedy for remedy in _REMEDIES if re.search(remedy.sign, " ".join([*said, fault]))), None)
+    words = f'fio said: "{said[0]}".' if said else fault
+    return Verdict(
+        "failed",
+        message=f"{words} {remedy.advice}" if remedy else words,
+        spoils_target=bool(remedy and remedy.spoils_target),
+    )
+
+
+def _fault(job: Job, points: Sequence[Point], status: int) -> str | None:
+    if unsound := [point for point in points if point.status != "ok"]:
+        return unsound[0].caveats[0].message
+    if status:
+        return f"fio ended with {f'status {status}' if status > 0 else signal.strsignal(-status)}."
+    if not points:
+        return "fio wrote no report."
+    timed = [section for section in job.sections if is_on(section.options, "time_based")]
+    if not timed or any(_ENDS_EARLY & section.options.keys() for section in job.sections):
+        return None
+    # Verifying splits the time between the directions.
+    ran_s = max(
+        sum(point.stats[direction].runtime_s for direction in point.data_directions or ["total"]) for point in points
+    )
+    planned_s = max(section.seconds("runtime") for section in timed)
+    return (
+        f"fio stopped after {format_duration(ran_s)} of {format_duration(planned_s)}."
+        if ran_s < 0.9 * planned_s - 0.01
+        else None
+    )
+
+
+def _words(stderr: str, messages: str) -> list[str]:
+    lines = [line.strip()[:300] for line in stderr.split("\n")[:50]]
+    return [
+        line.rstrip(".")
+        for line in (*lines, *error_lines(messages))
+        if line and not line.startswith(("note:", "clock"))
+    ]

@@ -1,0 +1,1 @@
+"""Model to chart descriptions, which are plain data, and the renderer that draws them."""

@@ -1,0 +1,140 @@
+"""Which points a chart shows when they vary in more than it can, and how it says so."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from fioscope.model.errors import UsageError
+from fioscope.model.logs import LogAssumptions
+from fioscope.model.point import Caveat, Params, Point, Value, common_params
+from fioscope.model.units import counted
+from fioscope.model.workload import LOAD_KEYS, describe, format_value, group_by, value_order, workload_keys
+from fioscope.version import __version__
+
+if TYPE_CHECKING:
+    from fioscope.readers.logs.workers import Watch
+
+_MOST_CAVEATS = 4
+
+
+class ChartOptions(NamedTuple):
+    x: str | None = None
+    by: str | None = None
+    metric: str | None = None
+    title: str | None = None
+    window_s: float | None = None
+    assumptions: LogAssumptions = LogAssumptions()
+    watch: "Watch | None" = None
+
+
+class Facet(NamedTuple):
+    """Points that are alike in everything that a panel does not show."""
+
+    params: Params
+    points: Sequence[Point]
+
+
+def results_only(points: Sequence[Point], direction: str) -> tuple[list[Point], list[str]]:
+    """The points that may be drawn as results, and a note on the others."""
+    sound = [point for point in points if point.status == "ok"]
+    drawable = [point for point in sound if direction in point.stats]
+    unsound = group_by((point for point in points if point.status != "ok"), lambda point: point.status)
+    left_out = [counted(len(found), f"{status} point") for status, found in unsound.items()]
+    if len(drawable) < len(sound):
+        left_out.append(f"{counted(len(sound) - len(drawable), 'point')} with no {direction} figures")
+    if not drawable:
+        raise UsageError(f"There is nothing to draw: the input holds {' and '.join(left_out)}. See `fioscope table`.")
+    return drawable, [f"Left out: {' and '.join(left_out)}."] if left_out else []
+
+
+def distinct(points: Iterable[Point], key: str) -> list[Value]:
+    """Numbers rise; text keeps the order of the input."""
+    values = list(dict.fromkeys(point.value(key) for point in points))
+    return values if all(isinstance(value, str) for value in values) else sorted(values, key=value_order)
+
+
+def facets(points: Sequence[Point], shown: Sequence[str]) -> list[Facet]:
+    keys = [key for key in ("label", *workload_keys(points)) if key not in shown]
+    groups = group_by(points, lambda point: tuple(map(point.value, keys)))
+    return [Facet(dict(zip(keys, values, strict=True)), found) for values, found in groups.items()]
+
+
+def family(facet: Facet) -> tuple[Value, ...]:
+    """What is left of a facet without its load."""
+    return tuple(value for key, value in facet.params.items() if key not in LOAD_KEYS)
+
+
+def load(facet: Facet) -> tuple[tuple[int, float, str], ...]:
+    return tuple(value_order(facet.params.get(key)) for key in reversed(LOAD_KEYS))
+
+
+def pick(
+    candidates: Sequence[Facet], coverage: Callable[[Facet], int], most: int, both_ends: bool = False
+) -> list[Facet]:
+    """All if they fit. Otherwise, of each family, the best covered at the lightest load, and its deepest queue."""
+    if len(candidates) <= most:
+        return _in_order(candidates)
+    lightest, deepest = [], []
+    for members in group_by(candidates, family).values():
+        best = max(map(coverage, members))
+        ranked = sorted((facet for facet in members if coverage(facet) == best), key=load)
+        lightest.append(ranked[0])
+        deepest += [facet for facet in ranked[1:] if load(facet)[0] == load(ranked[0])[0]][-1:]
+    chosen = sorted(lightest + (deepest if both_ends else []), key=coverage, reverse=True)[:most]
+    return _in_order([facet for facet in candidates if any(facet is other for other in chosen)])
+
+
+def _in_order(chosen: Sequence[Facet]) -> list[Facet]:
+    return [facet for members in group_by(chosen, family).values() for facet in sorted(members, key=load)]
+
+
+def picked_note(chosen: Sequence[Facet], everything: Sequence[Facet]) -> list[str]:
+    if len(chosen) == len(everything):
+        return []
+    others = []
+    for key in everything[0].params:
+        values = {facet.params[key] for facet in everything} - {facet.params[key] for facet in chosen}
+        names = [format_value(key, value) for value in sorted(values, key=value_order)]
+        if names:
+            others.append(f"{key} {', '.join(names[:8])}{', ...' if len(names) > 8 else ''}")
+    also = f" Also there: {'; '.join(others)}." if others else ""
+    return [f"Showing {len(chosen)} of {len(everything)} workloads.{also} Choose with --where."]
+
+
+def facet_titles(chosen: Sequence[Facet]) -> tuple[str, list[str]]:
+    """Words for what the facets share, and for what sets each apart."""
+    shared = common_params([facet.params for facet in chosen])
+    own = [key for key in shared if any(facet.params[key] != shared[key] for facet in chosen)]
+    if {"rw", "bs"} & set(own):  # they read as one phrase
+        own = [key for key in shared if key in ("rw", "bs") or key in own]
+    return _words(shared, [key for key in shared if key not in own]), [_words(facet.params, own) for facet in chosen]
+
+
+def _words(params: Params, keys: Sequence[str]) -> str:
+    label = str(params["label"] or "") if "label" in keys else ""
+    return ": ".join(filter(None, (label, describe(params, [key for key in keys if key != "label"]))))
+
+
+def caveat_notes(doubts: Iterable[tuple[Point, Iterable[Caveat]]]) -> list[str]:
+    """Each doubt once, with the labels that it concerns unless that is all of them."""
+    labels: dict[str, dict[str, None]] = {}
+    everyone = set()
+    for point, caveats in doubts:
+        everyone.add(point.label)
+        for caveat in caveats:
+            labels.setdefault(caveat.message, {})[point.label] = None
+    notes = [message if its.keys() == everyone else f"{', '.join(its)}: {message}" for message, its in labels.items()]
+    if len(notes) > _MOST_CAVEATS + 1:
+        return [
+            *notes[:_MOST_CAVEATS],
+            f"And {len(notes) - _MOST_CAVEATS} more caveats; see `fioscope table`.",
+        ]
+    return notes
+
+
+def point_notes(points: Iterable[Point]) -> list[str]:
+    return caveat_notes((point, point.caveats) for point in points)
+
+
+def credit(points: Iterable[Point]) -> str:
+    versions = sorted({point.fio_version for point in points if point.fio_version})
+    return " · ".join([*([", ".join(versions[:4])] if versions else []), f"fioscope {__version__}"])

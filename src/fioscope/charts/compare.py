@@ -1,0 +1,109 @@
+"""`compare`: several drives under the same workloads; or, for one drive, its workloads side by side."""
+
+from collections.abc import Mapping, Sequence
+
+from fioscope.charts.axes import category_axis
+from fioscope.charts.choice import (
+    ChartOptions,
+    credit,
+    distinct,
+    facet_titles,
+    facets,
+    pick,
+    picked_note,
+    point_notes,
+)
+from fioscope.charts.description import BarPanel, Chart, Row, colour
+from fioscope.charts.metrics import usual_rate
+from fioscope.charts.readings import Reading, Subject, bar_scale, bar_text, marks_key, subject, with_spread
+from fioscope.model.errors import UsageError
+from fioscope.model.point import Point
+from fioscope.model.workload import CORE_KEYS, format_value, group_by, workload_keys
+
+_MOST_BARS = 48
+_MOST_WORKLOADS = 20
+
+_Entries = Mapping[str, tuple[str, Sequence[Point]]]
+"""By name: a colour, and the runs behind the bar."""
+
+
+def compare_chart(points: Sequence[Point], options: ChartOptions) -> Chart:
+    about = subject(points, options)
+    by = options.by or options.x or _rival_key(about.points)
+    everything = facets(about.points, [by] if by else [])
+    rivals = distinct(about.points, by) if by else []
+    if len(rivals) > _MOST_BARS:
+        raise UsageError(f"That would compare {len(rivals)} sets, and {_MOST_BARS} fit; narrow it with --where.")
+    if by:
+        contested = [facet for facet in everything if len(distinct(facet.points, by)) > 1] or everything
+        most = max(1, min(8 if len(rivals) < 4 else 4, _MOST_BARS // len(rivals)))
+        chosen = pick(contested, lambda facet: len(distinct(facet.points, by)), most, both_ends=True)
+    else:
+        chosen = pick(everything, lambda _: 1, _MOST_WORKLOADS, both_ends=True)
+    filled = with_spread([point for facet in chosen for point in facet.points], options)
+    shared, titles = facet_titles(chosen)
+    named = [(title, [filled[point.id] for point in facet.points]) for title, facet in zip(titles, chosen, strict=True)]
+
+    sections: list[tuple[str, _Entries]] = []
+    if by:
+        for title, found in named:
+            runs = group_by(found, lambda point: point.value(by))
+            names = {
+                rival: format_value(by, rival).rpartition("/")[2] if by == "source" else format_value(by, rival)
+                for rival in rivals
+            }
+            sections.append(
+                (
+                    title,
+                    {names[rival]: (colour(index), runs[rival]) for index, rival in enumerate(rivals) if rival in runs},
+                )
+            )
+    else:
+        for alike in group_by(named, lambda pair: usual_rate(pair[1])).values():
+            sections.append(
+                (
+                    "",
+                    {title or found[0].label: (colour("write" in found[0].stats), found) for title, found in alike},
+                )
+            )
+
+    drawn = [_row(about, title, entries) for title, entries in sections]
+    return Chart(
+        options.title or ("Throughput and latency compared" if by else "Throughput and latency by workload"),
+        " · ".join(filter(None, (shared, about.direction_words()))),
+        [row for row, _ in drawn],
+        (),
+        [*picked_note(chosen, everything), *about.notes, *point_notes(filled.values())],
+        marks_key([reading for _, readings in drawn for reading in readings]),
+        credit(filled.values()),
+        11,
+        about.problems,
+    )
+
+
+def _rival_key(points: Sequence[Point]) -> str | None:
+    """Labels; within one label, an option that was varied, or files that hold the same workload."""
+    if len(distinct(points, "label")) > 1:
+        return "label"
+    if varied := [key for key in workload_keys(points) if key not in CORE_KEYS]:
+        return varied[0]
+    alike = facets(points, [])
+    are_rival_files = len(alike) == 1 and len(distinct(points, "repeat")) == 1 and len(distinct(points, "source")) > 1
+    return "source" if are_rival_files else None
+
+
+def _row(about: Subject, title: str, entries: _Entries) -> tuple[Row, list[Reading | None]]:
+    panels: list[BarPanel] = []
+    all_readings = []
+    for metric in about.metrics([point for _, runs in entries.values() for point in runs]):
+        readings = [about.reading(runs, metric) for _, runs in entries.values()]
+        scale = bar_scale(metric, [readings], 0.5)
+        bars = [
+            scale.bar(position, 0.68, reading, bar_text(reading, metric, "  "), its_colour)
+            for position, (reading, (its_colour, _)) in enumerate(zip(readings, entries.values(), strict=True))
+        ]
+        names = [""] * len(entries) if panels else list(entries)
+        axis = scale.axis._replace(label=f"{scale.axis.label}, {'lower' if metric.is_latency else 'higher'} is better")
+        panels.append(BarPanel("" if panels else title, category_axis("", names), axis, bars, is_horizontal=True))
+        all_readings += readings
+    return Row(panels, 0.32 * len(entries) + 0.1), all_readings

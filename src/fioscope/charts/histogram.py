@@ -1,0 +1,157 @@
+"""`histogram`: what share of I/Os took how long, on one rising axis."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from fioscope.charts.axes import round_label, round_ticks
+from fioscope.charts.choice import (
+    ChartOptions,
+    Facet,
+    credit,
+    distinct,
+    facet_titles,
+    facets,
+    pick,
+    picked_note,
+    point_notes,
+)
+from fioscope.charts.description import Axis, Bar, BarPanel, Chart, Row, colour
+from fioscope.charts.metrics import MEAN_LATENCY
+from fioscope.charts.readings import Subject, subject
+from fioscope.model.errors import UsageError
+from fioscope.model.point import COARSE_EDGES_NS, Point
+from fioscope.model.stats import IoStats, merge_stats
+from fioscope.model.units import format_latency
+from fioscope.model.workload import group_by
+
+_MOST_PANELS = 6
+_MOST_BARS = 30
+_STEPS = ((10, 12.5, 15, 20, 25, 30, 40, 50, 60, 80), (10, 15, 20, 30, 50, 70), (10, 20, 50), (10,))
+"""Edges within each power of ten, from fine to coarse."""
+
+
+class _Distribution(NamedTuple):
+    kind: str
+    edges: Sequence[float]
+    shares: list[list[float]]
+    """For each panel, the percent below each edge and then the rest."""
+
+
+def histogram_chart(points: Sequence[Point], options: ChartOptions) -> Chart:
+    about = subject(points, options)
+    labels = distinct(about.points, "label")
+    everything = facets([point for point in about.points if _coarse([point]) or _has_bins(about, [point])], ["label"])
+    if not everything:
+        raise UsageError("No point holds a latency distribution: that takes fio's own report, without gtod_reduce.")
+    workloads = pick(
+        everything,
+        lambda facet: len(distinct(facet.points, "label")),
+        max(1, _MOST_PANELS // len(labels)),
+        True,
+    )
+    chosen = [
+        Facet({"label": label, **facet.params}, runs)
+        for facet in workloads
+        for label, runs in group_by(facet.points, lambda point: point.label).items()
+    ]
+    shared, titles = facet_titles(chosen)
+    kind, edges, shares = _distribution(about, chosen)
+    used = [index for index in range(len(edges) + 1) if any(panel[index] for panel in shares)]
+    span = range(used[0], used[-1] + 1)
+    bounds = ["0", *(round_label(MEAN_LATENCY, edge) for edge in edges), "more"][span.start : span.stop + 1]
+    name = "Total latency" if kind == "lat" else "Completion latency"
+    rows = []
+    for facet, title, panel in zip(chosen, titles, shares, strict=True):
+        its_colour = colour(labels.index(facet.params["label"]))
+        bars = [Bar(place, 0.92, panel[index], _percent(panel[index]), its_colour) for place, index in enumerate(span)]
+        ticks = round_ticks(max(panel) * 1.2, 4)
+        latencies = Axis(
+            name if facet is chosen[-1] else "",
+            -0.5,
+            len(span) - 0.5,
+            [at - 0.5 for at in range(len(bounds))],
+            [bound.replace(" ", "\n") for bound in bounds],
+        )
+        share_axis = Axis("% of I/Os", 0, max(panel) * 1.2, ticks, [f"{tick:g}" for tick in ticks])
+        summary = _summary(merge_stats([point.stats[about.direction] for point in facet.points]))
+        rows.append(
+            Row(
+                [BarPanel(" · ".join(filter(None, (title, summary))), latencies, share_axis, bars)],
+                3.2 if len(chosen) == 1 else 1.25,
+            )
+        )
+    drawn = [point for facet in chosen for point in facet.points]
+    return Chart(
+        options.title or "Latency distribution",
+        " · ".join(filter(None, (shared, about.direction_words()))),
+        rows,
+        notes=[*picked_note(workloads, everything), *about.notes, *point_notes(drawn)],
+        key="Each bar is the share of I/Os between the latencies at its edges; the steps widen to the right."
+        + (" Repeated runs are pooled." if len(drawn) > len(chosen) else ""),
+        credit=credit(drawn),
+        width_in=max(10, 0.36 * len(span) + 1.2),
+        problems=about.problems,
+    )
+
+
+def _bins(stats: IoStats, kind: str) -> dict[int, int]:
+    latency = stats.lat if kind == "lat" else stats.clat
+    return dict(latency.histogram.counts) if latency and latency.histogram else {}
+
+
+def _has_bins(about: Subject, points: Sequence[Point]) -> str | None:
+    """The kind of latency for which all of them have json+ bins."""
+    return next(
+        (kind for kind in ("lat", "clat") if all(_bins(point.stats[about.direction], kind) for point in points)),
+        None,
+    )
+
+
+def _distribution(about: Subject, chosen: Sequence[Facet]) -> _Distribution:
+    kind = _has_bins(about, [point for facet in chosen for point in facet.points])
+    if kind is None:
+        is_pooled = any(point.data_directions != [about.direction] for facet in chosen for point in facet.points)
+        coarse = list(filter(None, (_coarse(facet.points) for facet in chosen)))
+        if len(coarse) < len(chosen) or (about.direction != "total" and is_pooled):
+            raise UsageError("Without json+ bins, fio keeps one distribution for all directions; leave out --metric.")
+        return _Distribution("clat", COARSE_EDGES_NS, coarse)
+    bins = [_bins(merge_stats([point.stats[about.direction] for point in facet.points]), kind) for facet in chosen]
+    least, most = min(map(min, bins)), max(map(max, bins))
+    for steps in _STEPS:
+        edges = [step * 10**power for power in range(11) for step in steps]
+        if bisect_right(edges, most) - bisect_right(edges, least) < _MOST_BARS:
+            break
+    shares = [[0.0] * (len(edges) + 1) for _ in bins]
+    for panel, counts in zip(shares, bins, strict=True):
+        total = sum(counts.values()) or 1
+        for midpoint, count in counts.items():
+            panel[bisect_right(edges, midpoint)] += 100 * count / total
+    return _Distribution(kind, edges, shares)
+
+
+def _coarse(points: Sequence[Point]) -> list[float] | None:
+    """fio's fixed ranges, over all jobs by their number of I/Os."""
+    sums = [0.0] * (len(COARSE_EDGES_NS) + 1)
+    for part in (part for point in points for part in point.parts):
+        total = part.stats.get("total")
+        if not total or not part.clat_shares:
+            return None
+        weight = (total.ios or (total.iops or 0) * total.runtime_s) / sum(part.clat_shares)
+        sums = [so_far + share * weight for so_far, share in zip(sums, part.clat_shares, strict=True)]
+    return [100 * value / sum(sums) for value in sums] if any(sums) else None
+
+
+def _percent(share: float) -> str:
+    if share < 0.095:
+        return "<0.1" if share else ""
+    return f"{share:.1f}"
+
+
+def _summary(stats: IoStats) -> str:
+    figures = [f"mean {format_latency(stats.lat.mean_ns)}"] if stats.lat and stats.lat.mean_ns else []
+    for percent in (50, 99):
+        value, kind = stats.percentile(percent)
+        if value is not None:
+            figures.append(f"{'clat ' if kind == 'clat' else ''}p{percent} {format_latency(value)}")
+    return ", ".join(figures)

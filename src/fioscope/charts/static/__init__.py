@@ -1,0 +1,1 @@
+"""Draws chart descriptions with matplotlib, as PNG, SVG or PDF."""

@@ -1,0 +1,72 @@
+"""Fonts, inks, and fitting text into a width."""
+
+import textwrap
+from functools import cache
+from typing import Any
+
+from matplotlib.font_manager import FontProperties, fontManager
+from matplotlib.textpath import text_to_path
+
+from fioscope.model.text import printable
+
+INK, SOFT_INK, GRID = "#1c2430", "#5b6573", "#e3e6ea"
+SMALL_PT = 8.5
+_FALLBACK_FONTS = (
+    "Noto Sans CJK JP",
+    "Noto Sans CJK SC",
+    "WenQuanYi Zen Hei",
+    "PingFang SC",
+    "Microsoft YaHei",
+    "Droid Sans Fallback",
+)
+
+
+@cache
+def style() -> dict[Any, Any]:
+    installed = {font.name for font in fontManager.ttflist}
+    return {
+        "font.family": ["DejaVu Sans", *(name for name in _FALLBACK_FONTS if name in installed)],
+        "font.size": SMALL_PT,
+        "text.color": INK,
+        "text.parse_math": False,  # a `$` in a label is a dollar sign
+        "text.usetex": False,
+        "axes.edgecolor": "#b6bcc5",
+        "axes.labelcolor": SOFT_INK,
+        "axes.axisbelow": True,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "xtick.color": SOFT_INK,
+        "ytick.color": SOFT_INK,
+        "grid.color": GRID,
+        "svg.hashsalt": "fioscope",  # the same chart gives the same file
+        "pdf.fonttype": 42,
+        "savefig.bbox": None,
+        "figure.autolayout": False,
+        "figure.constrained_layout.use": False,
+    }
+
+
+def width_in(text: str, size_pt: float, weight: str = "normal") -> float:
+    font = FontProperties(size=size_pt, weight=weight)
+    widths = (text_to_path.get_text_width_height_descent(line, font, False)[0] for line in text.split("\n") if line)
+    return max(widths, default=0.0) / 72
+
+
+def wrapped(text: str, size_pt: float, room_in: float, most_lines: int = 3, weight: str = "normal") -> str:
+    """Broken into lines that fit; whatever is beyond `most_lines` ends in an ellipsis."""
+    text = printable(text)[:2000]
+    if len(text) * size_pt / 72 <= room_in or (full := width_in(text, size_pt, weight)) <= room_in:
+        return text
+    letters = max(4, int(len(text) * room_in / full))
+    while True:
+        lines = textwrap.wrap(text, letters, break_on_hyphens=False)
+        if len(lines) > most_lines:
+            lines[most_lines - 1 :] = [" ".join(lines[most_lines - 1 :])[: letters - 1] + "…"]
+        fitted = "\n".join(lines)
+        if letters <= 4 or width_in(fitted, size_pt, weight) <= room_in:
+            return fitted
+        letters = int(letters * 0.95)
+
+
+def height_in(text: str, size_pt: float) -> float:
+    return (text.count("\n") + 1) * size_pt * 1.3 / 72 if text else 0.0

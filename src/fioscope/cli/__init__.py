@@ -1,0 +1,1 @@
+"""A thin module for each command. The only layer that prints or exits."""

@@ -1,0 +1,31 @@
+"""Messages on standard error."""
+
+import os
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from fioscope.model.text import printable
+
+if TYPE_CHECKING:
+    from fioscope.model.point import Problem
+
+
+def say(message: str) -> None:
+    """A terminal that has gone away must not end a run."""
+    try:
+        sys.stderr.write("\n".join(map(printable, message.split("\n"))) + "\n")
+        sys.stderr.flush()
+    except OSError:
+        with suppress(OSError):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
+
+
+def warn(message: str) -> None:
+    say(f"Warning: {message}")
+
+
+def warn_of(problems: "Iterable[Problem]") -> None:
+    for source, message in problems:
+        warn(f"{printable(source)}: {message}")

@@ -1,0 +1,57 @@
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from fioscope.cli.console import say
+from fioscope.cli.running import brief, carry_out, confirm, permission_options, prepare_to_run
+
+
+@click.command("resume", short_help="Finish a run that was interrupted or had failures.")
+@click.argument("path", metavar="DIR", type=click.Path(readable=False, path_type=Path))
+@click.option(
+    "--target",
+    "moved_to",
+    metavar="PATH",
+    multiple=True,
+    type=click.Path(readable=False),
+    help="Where the same target is now, if its name has changed.",
+)
+@permission_options
+def command(
+    path: Path, moved_to: Sequence[str], destructive: bool, yes: bool, allowed: Sequence[str], hang_timeout_s: float
+) -> int:
+    """Run the points that are missing from the result folder DIR.
+
+    The target must be the same one, whatever its name, and permission to write must be given again.
+
+    \b
+    Examples:
+      fioscope resume results/
+      sudo fioscope resume results/ --destructive --target /dev/sdY
+    """
+    permissions = prepare_to_run(destructive, allowed)
+    from fioscope.bench import session
+    from fioscope.bench.folder import ResultFolder
+    from fioscope.bench.host import LocalHost
+    from fioscope.bench.preflight import preflight, refusal
+
+    host = LocalHost()
+    with ResultFolder.reopened(path) as folder:
+        plan = session.stored_plan(
+            folder, [each if "://" in each else os.path.abspath(each) for each in moved_to], host
+        )
+        finished = session.finished_points(folder)
+        checked = preflight(plan, permissions, host, finished.keys())
+        if checked.refusals:
+            raise refusal(checked.refusals)
+        checked.fio.require()
+        if checked.batches:
+            brief(checked, path)
+        else:
+            say(f"Nothing is missing from {path}.")
+        confirm(checked, yes)
+        return carry_out(
+            checked, path, lambda progress: session.resume(checked, folder, finished, progress, hang_timeout_s)
+        )

@@ -1,0 +1,166 @@
+import os
+import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from fioscope.cli.running import brief, carry_out, confirm, parsed, permission_options, prepare_to_run
+from fioscope.model.errors import UsageError
+
+if TYPE_CHECKING:
+    from fioscope.bench.plan import Plan, TargetSpec
+    from fioscope.bench.preflight import Preflight
+
+_FILE = click.Path(readable=False, path_type=Path)
+
+
+@click.command("run", short_help="Benchmark a directory, a file, a device or an NBD export.")
+@click.argument("targets", metavar="TARGET...", nargs=-1, type=click.Path(readable=False))
+@click.option(
+    "-o", "--output", metavar="DIR", type=_FILE, help="A new folder for the results. [default: fioscope-TARGET-TIME]"
+)
+@click.option("--preset", metavar="NAME", help="A built-in plan; `fioscope presets` lists them.")
+@click.option("--plan", metavar="FILE.toml", type=_FILE, help="A plan of your own.")
+@click.option("--job", metavar="FILE.fio", type=_FILE, help="A fio job file, to run on the target.")
+@click.option(
+    "--rw",
+    metavar="A,B",
+    multiple=True,
+    help="read, write, randread, randwrite, rw, randrw, trim, ... [default: randread]",
+)
+@click.option("--bs", metavar="A,B", multiple=True, help="Block sizes. [default: 4k]")
+@click.option("--iodepth", metavar="A,B", multiple=True, help="Queue depths, per job. [default: 1]")
+@click.option("--numjobs", metavar="A,B", multiple=True, help="Numbers of jobs. [default: 1]")
+@click.option("--rwmixread", metavar="A,B", multiple=True, help="Percent of reads in rw and randrw. [default: 50]")
+@click.option(
+    "--set",
+    "settings",
+    metavar="OPTION=VALUE",
+    multiple=True,
+    help="Any fio option; give one several times to sweep it.",
+)
+@click.option("--runtime", metavar="TIME", help="Length of each point. [default: 30s, or the preset's]")
+@click.option("--ramp", metavar="TIME", help="Unmeasured lead-in. [default: a tenth of the runtime, at most 2s]")
+@click.option("--size", metavar="SIZE", help="How much of the target to use. [default: 1G in a directory, else all]")
+@click.option("--repeat", metavar="N", type=click.IntRange(1, 1000), help="Run everything this many times, in rounds.")
+@click.option("--parallel", is_flag=True, help="Load all targets at once, and report each and their sum.")
+@click.option(
+    "--tag", "tags", metavar="KEY=VALUE", multiple=True, help="A note to keep with the results, like price=120."
+)
+@permission_options
+@click.option("--dry-run", is_flag=True, help="Print the job files and touch nothing.")
+def command(
+    output: Path | None,
+    destructive: bool,
+    yes: bool,
+    allowed: Sequence[str],
+    hang_timeout_s: float,
+    dry_run: bool,
+    **flags: Any,
+) -> int:
+    """Measure each TARGET with fio, and end with a table and a report.
+
+    In a directory, fioscope makes, fills and removes a scratch file of its own. A file, a block device or an
+    nbd:// URI is only read, unless you give --destructive. NAME=TARGET gives a target a label.
+
+    With no workload flag it runs the `quick` preset. Otherwise it runs every combination of the values given.
+
+    \b
+    Examples:
+      fioscope run /mnt/data
+      fioscope run /mnt/data --rw randread,randwrite --iodepth 1,4,16,64 --runtime 10s
+      sudo fioscope run /dev/sdX --rw write --bs 1M --iodepth 8 --runtime 10m --destructive
+    """
+    permissions = prepare_to_run(destructive, allowed)
+    from fioscope.bench import folder, session
+    from fioscope.bench.host import LocalHost
+    from fioscope.bench.preflight import preflight, refusal
+
+    checked = preflight(_plan(**flags), permissions, LocalHost())
+    path = output or folder.default_path([target.spec.label or target.name for target in checked.targets])
+    if dry_run:
+        _print_jobs(checked)
+    if checked.refusals:
+        raise refusal(checked.refusals)
+    folder.check_unused(path)
+    if not dry_run:
+        checked.fio.require()
+    brief(checked, path)
+    if dry_run:
+        return 0
+    confirm(checked, yes)
+    return carry_out(checked, path, lambda progress: session.start(checked, path, progress, hang_timeout_s))
+
+
+def _plan(targets: Sequence[str], preset: str | None, plan: Path | None, job: Path | None, **flags: Any) -> "Plan":
+    from fioscope.bench import plan_file
+    from fioscope.bench.job_file import read_job_file
+    from fioscope.bench.plan import Overrides, Plan, overridden
+    from fioscope.bench.steps import AXES, Sweep, axis_value
+    from fioscope.model.units import parse_duration
+    from fioscope.readers.fio_options import whole_number
+
+    if sum(source is not None for source in (preset, plan, job)) > 1:
+        raise UsageError("Give only one of --preset, --plan and --job.")
+    axes: dict[str, tuple[str, ...]] = {}
+    for key in (key for key in AXES if flags[key]):
+        axes[key] = tuple(str(parsed(key, text, partial(axis_value, key))) for text in ",".join(flags[key]).split(","))
+    for key, values in plan_file.swept_options(setting.partition("=")[::2] for setting in flags["settings"]).items():
+        axes[key] = (*axes.get(key, ()), *values)
+    tags = dict(tag.partition("=")[::2] for tag in flags["tags"])
+    for key in tags:
+        plan_file.check_tag(key)
+
+    if plan:
+        base = plan_file.read_plan(plan)
+    elif job:
+        base = Plan((Sweep(sections=read_job_file(job)),))
+    else:
+        base = (
+            Plan((Sweep(),))
+            if axes and preset is None
+            else plan_file.read_preset("quick" if preset is None else preset)
+        )
+    overrides = Overrides(
+        list(map(_target, targets)),
+        axes,
+        parsed("runtime", flags["runtime"], plan_file.positive_duration),
+        parsed("ramp", flags["ramp"], parse_duration),
+        parsed("size", flags["size"], plan_file.positive_size),
+        flags["repeat"],
+        flags["parallel"],
+        {key: whole_number(value) or value for key, value in tags.items()},
+    )
+    changed = overridden(base, overrides)
+    # A preset's description tells of its own workloads and length.
+    return replace(changed, description="") if plan is None and (axes or overrides.runtime_s) else changed
+
+
+def _target(argument: str) -> "TargetSpec":
+    from fioscope.bench.plan import TargetSpec
+
+    label, path = "", argument
+    if "=" in argument and not os.path.lexists(argument) and not re.match(r"[a-z+]+://|/", argument):
+        label, _, path = argument.partition("=")
+        path = os.path.expanduser(path)
+    if not path:
+        raise UsageError("A target is empty; is a shell variable not set?")
+    is_uri = re.match(r"[a-z+]+://|rbd:", path) and not os.path.lexists(path)
+    return TargetSpec(path if is_uri else str(Path(path).absolute()), label or None)
+
+
+def _print_jobs(checked: "Preflight") -> None:
+    from fioscope.bench.compose import FILL
+    from fioscope.bench.process import fio_arguments
+    from fioscope.model.text import printable
+
+    fills = [checked.composer.job(FILL, target, 1) for target in checked.targets if target.kind == "directory"]
+    for job in (*fills, *(turn.job for batch in checked.batches for turn in batch)):
+        purpose = "fills the scratch file: " if job.role == "prepare" else ""
+        click.echo(f"; {purpose}{shlex.join(['fio', *fio_arguments(job)])}")
+        click.echo("\n".join(map(printable, job.text().split("\n"))))

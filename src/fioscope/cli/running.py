@@ -1,0 +1,153 @@
+"""What `run` and `resume` share: permission, confirmation, and the ending."""
+
+import os
+import shlex
+import shutil
+import signal
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from fioscope.cli.console import say, warn
+from fioscope.model.errors import FioscopeError, UnsafeError, UsageError
+from fioscope.model.units import counted, parse_duration
+
+if TYPE_CHECKING:
+    from fioscope.bench.preflight import Preflight
+    from fioscope.bench.runner import Observer, Outcome
+    from fioscope.bench.safety import Permissions
+
+Parsed = TypeVar("Parsed")
+
+
+def parsed(flag: str, text: str | None, parse: Callable[[str], Parsed]) -> Parsed | None:
+    try:
+        return None if text is None else parse(text)
+    except UsageError as error:
+        raise UsageError(f"--{flag}: {error}") from error
+
+
+def permission_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    options = (
+        click.option(
+            "--destructive", is_flag=True, help="Permit writes that destroy the data in a file or on a device."
+        ),
+        click.option("--yes", is_flag=True, help="With --destructive: do not ask for the target's name."),
+        click.option(
+            "--allow-option",
+            "allowed",
+            metavar="NAME",
+            multiple=True,
+            help="Permit a fio option that is not known to be harmless.",
+        ),
+        click.option(
+            "--hang-timeout",
+            "hang_timeout_s",
+            metavar="TIME",
+            default="60s",
+            show_default=True,
+            callback=lambda _context, _option, text: max(2.0, parsed("hang-timeout", text, parse_duration) or 0),
+            help="Give up on an overdue point after this long without I/O.",
+        ),
+    )
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def prepare_to_run(destructive: bool, allowed: Sequence[str]) -> "Permissions":
+    if os.name != "posix":
+        raise UsageError(
+            "Benchmarks run on Linux, macOS and FreeBSD. Here, run fio yourself and give fioscope its output."
+        )
+    from fioscope.bench.known_options import resolved_option
+    from fioscope.bench.safety import Permissions
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    return Permissions(destructive, frozenset(resolved_option(name, "")[0] for name in allowed))
+
+
+def brief(checked: "Preflight", folder: Path) -> None:
+    from fioscope.bench.briefing import plan_summary
+    from fioscope.bench.preflight import shares_storage
+
+    say(plan_summary(checked))
+    say(f"Results: {folder}")
+    for note in dict.fromkeys(checked.notes):
+        say(f"Note: {note}")
+    for target in checked.targets:
+        if shares_storage(target, folder, checked.host):
+            warn(
+                f"The results are saved on the device under test ({target.spec.path}), "
+                "which adds a small write each second."
+            )
+
+
+def confirm(checked: "Preflight", yes: bool) -> None:
+    from fioscope.bench.briefing import overwrite_warning
+
+    for index in checked.usage:
+        target = checked.targets[index]
+        say(f"\n{overwrite_warning(checked, index)}")
+        if yes:
+            continue
+        if not sys.stdin or not sys.stdin.isatty():
+            raise UnsafeError(
+                f"There is no terminal on which to confirm overwriting {target.spec.path}; add --yes if you are sure."
+            )
+        say(f"Type its name, {target.name}, to go on:")
+        if sys.stdin.readline().strip() not in (target.name, target.path, target.spec.path):
+            raise UnsafeError(f"That is not the name of {target.spec.path}. Nothing was written.")
+
+
+def carry_out(checked: "Preflight", folder: Path, run: "Callable[[Observer], Outcome]") -> int:
+    """Run, then show the results and return the exit status."""
+    from fioscope.cli.progress import RunProgress
+    from fioscope.readers.manifest import MANIFEST_NAME
+
+    flags = ["--destructive"] * bool(checked.usage) + [
+        f"--allow-option={name}" for name in sorted(checked.permissions.allowed_options)
+    ]
+    how_to_resume = f"To run what is missing: {shlex.join(['fioscope', 'resume', str(folder), *flags])}"
+    try:
+        with RunProgress() as progress:
+            outcome = run(progress)
+    except FioscopeError as error:
+        if isinstance(error, UsageError) or not (folder / MANIFEST_NAME).exists():
+            raise
+        raise type(error)(f"{error}\nWhat has finished is saved. {how_to_resume}") from error
+    if outcome.interrupted:
+        say(f"Interrupted; what has finished is saved. {how_to_resume}")
+        return 130
+    _show_results(folder)
+    if outcome.failed or outcome.skipped:
+        faults = [
+            f"{counted(count, 'point')} {verb}"
+            for count, verb in ((outcome.failed, "failed"), (outcome.skipped, "not run"))
+            if count
+        ]
+        say(f"Error: {', '.join(faults)}. {how_to_resume}")
+        return 1
+    return 0
+
+
+def _show_results(folder: Path) -> None:
+    from fioscope.bench.folder import PAGE_NAME
+    from fioscope.cli.report import write_report
+    from fioscope.readers.load import load
+    from fioscope.readers.manifest import MANIFEST_NAME, parse_manifest
+    from fioscope.report.table import as_text, point_table
+
+    if all(
+        attempt.role != "measure" for attempt in parse_manifest((folder / MANIFEST_NAME).read_bytes()).attempts.values()
+    ):
+        return
+    dataset = load([(None, str(folder))])
+    dataset = dataset._replace(points=tuple(point for point in dataset.points if point.role == "measure"))
+    say("")
+    click.echo(as_text(point_table(dataset.points), min(shutil.get_terminal_size().columns, 120)))
+    write_report(dataset, folder / PAGE_NAME)
+    click.echo(f"Report: {(folder / PAGE_NAME).absolute()}")

@@ -1,0 +1,1 @@
+"""Immutable values that every other layer shares. Units are bytes, nanoseconds and seconds."""

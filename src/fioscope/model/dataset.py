@@ -1,0 +1,23 @@
+"""Everything that was read from the input."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from fioscope.model.logs import LogAssumptions
+from fioscope.model.point import Point, Problem, Value
+
+Facts = Mapping[str, Value]
+
+
+class Circumstances(NamedTuple):
+    """The machine and the drive behind one label of a fioscope run."""
+
+    label: str
+    facts: Facts
+
+
+class Dataset(NamedTuple):
+    points: tuple[Point, ...]
+    problems: tuple[Problem, ...] = ()
+    circumstances: tuple[Circumstances, ...] = ()
+    assumptions: LogAssumptions = LogAssumptions()

@@ -1,0 +1,54 @@
+"""Handles on time logs. They say where a log is and whose it is; nothing here opens one."""
+
+from typing import IO, Literal, NamedTuple, Protocol
+
+LogKind = Literal["iops", "bw", "lat", "clat", "slat", "clat_hist", "progress"]
+
+
+class Source(Protocol):
+    """A file on disk, in an archive or in memory."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def size(self) -> int: ...
+
+    def open(self) -> IO[bytes]: ...
+
+
+class LoggedJob(NamedTuple):
+    """What a report says about the job behind a log. None is unknown."""
+
+    start_s: float = 0.0
+    """When the job's clock started, counted from the start of its point."""
+    start_unix_ms: int | None = None
+    runtime_s: float | None = None
+    iops: tuple[float, ...] | None = None
+    """Over the whole run, by fio's direction number."""
+    interval_ms: int | None = None
+    histogram_interval_ms: int | None = None
+    latency_unit_ns: int | None = None
+    holds_maxima: bool | None = None
+    rates_always_averaged: bool | None = None
+
+
+class Log(NamedTuple):
+    source: Source
+    kind: LogKind
+    job_number: int | None
+    """None for a file to which several jobs appended their rows."""
+    host: str | None = None
+    jobs: tuple[LoggedJob, ...] = ()
+    """The job that wrote the file, or those whose rows follow each other in a shared one."""
+    later_jobs: int | None = None
+    """How many other jobs appended their rows after these; None if the whole file is taken."""
+
+
+class LogAssumptions(NamedTuple):
+    """The user's word on what a log without a report cannot tell."""
+
+    unit: Literal["ns", "us"] | None = None
+    values: Literal["mean", "max"] | None = None
+    kind: LogKind | None = None
+    jobs: int | None = None

@@ -1,0 +1,109 @@
+"""A point is one workload measured once."""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal, NamedTuple
+
+from fioscope.model.logs import Log
+from fioscope.model.stats import DATA_DIRECTIONS, IoStats
+
+Value = str | int | float | None
+Params = Mapping[str, Value]
+Role = Literal["measure", "probe", "prepare", "rehearsal"]
+Status = Literal["ok", "failed", "incomplete"]
+
+
+class Caveat(NamedTuple):
+    """A doubt that travels with a number into every output."""
+
+    kind: str
+    message: str
+
+
+class Problem(NamedTuple):
+    """A file that could not be used, or only in part."""
+
+    source: str
+    message: str
+
+
+class Part(NamedTuple):
+    """One entry of fio's report: a job, or a group of jobs that fio reported as one."""
+
+    name: str
+    host: str | None
+    params: Params
+    stats: Mapping[str, IoStats]
+    error: int = 0
+    clat_shares: Sequence[float] | None = None
+    """Percent of I/Os below each of `COARSE_EDGES_NS` and above the one before; the last is the rest."""
+    cpu_percent: float | None = None
+
+
+COARSE_EDGES_NS = (
+    *(edge * unit for unit in (1, 10**3, 10**6) for edge in (2, 4, 10, 20, 50, 100, 250, 500, 750, 1000)),
+    2 * 10**9,
+)
+
+
+class Point(NamedTuple):
+    id: str
+    label: str
+    source: str
+    params: Params
+    stats: Mapping[str, IoStats]
+    """By direction; empty for a failed point, and for one that has only logs."""
+    status: Status = "ok"
+    role: Role = "measure"
+    repeat: int = 1
+    caveats: tuple[Caveat, ...] = ()
+    parts: tuple[Part, ...] = ()
+    logs: tuple[Log, ...] = ()
+    fio_version: str | None = None
+
+    @property
+    def read(self) -> IoStats | None:
+        return self.stats.get("read")
+
+    @property
+    def write(self) -> IoStats | None:
+        return self.stats.get("write")
+
+    @property
+    def trim(self) -> IoStats | None:
+        return self.stats.get("trim")
+
+    @property
+    def sync(self) -> IoStats | None:
+        return self.stats.get("sync")
+
+    @property
+    def total(self) -> IoStats | None:
+        return self.stats.get("total")
+
+    @property
+    def data_directions(self) -> list[str]:
+        return [direction for direction in DATA_DIRECTIONS if direction in self.stats]
+
+    def value(self, key: str) -> Value:
+        """A parameter, or one of the point's own keys."""
+        if key in OWN_KEYS:
+            own: Value = getattr(self, key)
+            return own
+        return self.params.get(key)
+
+    def with_caveats(self, *caveats: Caveat) -> "Point":
+        return self._replace(caveats=tuple(dict.fromkeys((*self.caveats, *caveats))))
+
+
+OWN_KEYS = frozenset({"id", "label", "source", "role", "repeat", "status", "fio_version"})
+
+
+def common_params(mappings: Sequence[Params]) -> dict[str, Value]:
+    """Every key of the mappings; one whose value differs between them is None."""
+    common = dict(mappings[0])
+    for other in mappings[1:]:
+        if other != common:
+            for key in {**common, **other}:
+                if common.get(key) != other.get(key):
+                    common[key] = None
+    return common

@@ -1,0 +1,104 @@
+"""Figures over time. The only part of the model that needs numpy."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fioscope.model.point import Caveat, Point
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+
+
+def resized(array: NDArray[Any], length: int, fill: float = 0) -> NDArray[Any]:
+    """The array cut or padded to this many rows."""
+    if len(array) >= length:
+        return array[:length]
+    grown = np.full((length, *array.shape[1:]), fill, dtype=array.dtype)
+    grown[: len(array)] = array
+    return grown
+
+
+@dataclass(frozen=True, eq=False)
+class Windows:
+    """Count, sum, minimum and maximum for each of a row of equal windows that starts at time zero.
+
+    For latency the count is I/Os; for a rate it is seconds, and the sum is I/Os or bytes.
+    """
+
+    count: Floats
+    total: Floats
+    minimum: Floats
+    maximum: Floats
+
+    @staticmethod
+    def of(values: Floats, weights: Floats | float) -> "Windows":
+        """One value for each window, NaN where there is none."""
+        count = np.where(np.isnan(values), 0.0, weights)
+        return Windows(count, np.nan_to_num(values) * count, values, values)
+
+    def __len__(self) -> int:
+        return len(self.count)
+
+    @property
+    def means(self) -> Floats:
+        means: Floats = np.divide(self.total, self.count, out=np.full(len(self), np.nan), where=self.count > 0)
+        return means
+
+    def resized(self, length: int) -> "Windows":
+        return Windows(
+            resized(self.count, length),
+            resized(self.total, length),
+            resized(self.minimum, length, np.nan),
+            resized(self.maximum, length, np.nan),
+        )
+
+    def pooled(self, other: "Windows") -> "Windows":
+        length = max(len(self), len(other))
+        left, right = self.resized(length), other.resized(length)
+        return Windows(
+            left.count + right.count,
+            left.total + right.total,
+            np.fmin(left.minimum, right.minimum),
+            np.fmax(left.maximum, right.maximum),
+        )
+
+    def coarsened(self, factor: int) -> "Windows":
+        """Every `factor` windows as one."""
+        if factor == 1 or not len(self):
+            return self
+        starts = np.arange(0, len(self), factor)
+        return Windows(
+            np.add.reduceat(self.count, starts),
+            np.add.reduceat(self.total, starts),
+            np.fmin.reduceat(self.minimum, starts),
+            np.fmax.reduceat(self.maximum, starts),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """One metric of one direction of a point, over time."""
+
+    point: Point
+    direction: str
+    metric: str
+    window_s: float
+    end_s: float
+    windows: Windows
+    whole_run: float | None
+    """The same metric over the whole log: for a percentile, that of all its I/Os together."""
+    caveats: tuple[Caveat, ...] = ()
+
+    @property
+    def t_s(self) -> Floats:
+        """The end of each window. The last one may be shorter than the others."""
+        ends: Floats = np.minimum(np.arange(1, len(self.windows) + 1) * self.window_s, self.end_s).round(6)
+        return ends
+
+    @property
+    def values(self) -> Floats:
+        """NaN where unknown."""
+        return self.windows.maximum if self.metric.endswith("_max_ns") else self.windows.means

@@ -1,0 +1,96 @@
+"""What one direction of I/O achieved, and the named figures taken from it."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from fioscope.model.latency import Latency, merge_latencies
+
+DATA_DIRECTIONS = ("read", "write", "trim")
+"""In the order of fio's direction numbers."""
+DIRECTIONS = (*DATA_DIRECTIONS, "sync", "total")
+
+METRICS = (
+    "iops", "bw_bytes",
+    "lat_mean_ns", "lat_p50_ns", "lat_p99_ns", "lat_p999_ns", "lat_stddev_ns", "lat_min_ns", "lat_max_ns",
+    "clat_mean_ns", "clat_p50_ns", "clat_p99_ns", "clat_p999_ns", "clat_max_ns",
+    "slat_mean_ns", "slat_max_ns", "ios", "io_bytes", "runtime_s",
+)  # fmt: skip
+PERCENTILES = {"p50": 50.0, "p99": 99.0, "p999": 99.9}
+
+_NO_LATENCY = Latency(0, None)
+
+
+class IoStats(NamedTuple):
+    iops: float | None
+    bw_bytes: float | None
+    ios: int | None
+    io_bytes: int | None
+    runtime_s: float
+    lat: Latency | None = None
+    clat: Latency | None = None
+    slat: Latency | None = None
+    rate_spread: float | None = None
+    """Standard deviation of the rate over time, as a share of its mean."""
+
+    def values(self) -> tuple[float | None, ...]:
+        """The figures in the order of `METRICS`."""
+        lat, clat, slat = self.lat or _NO_LATENCY, self.clat or _NO_LATENCY, self.slat or _NO_LATENCY
+        return (
+            self.iops, self.bw_bytes,
+            lat.mean_ns, *lat.percentiles(PERCENTILES.values()), lat.stddev_ns, lat.min_ns, lat.max_ns,
+            clat.mean_ns, *clat.percentiles(PERCENTILES.values()), clat.max_ns,
+            slat.mean_ns, slat.max_ns, self.ios, self.io_bytes, self.runtime_s,
+        )  # fmt: skip
+
+    def percentile(self, percent: float) -> tuple[float | None, str]:
+        """Of total latency, with "lat"; or, where fio kept only that, of completion latency, with "clat"."""
+        if self.lat and (value := self.lat.percentile(percent)) is not None:
+            return value, "lat"
+        return self.clat.percentile(percent) if self.clat else None, "clat"
+
+    def figures(self) -> dict[str, float | None]:
+        return dict(zip(METRICS, self.values(), strict=True))
+
+
+def merge_stats(concurrent: Sequence[IoStats]) -> IoStats:
+    """The whole of I/O that ran at the same time: rates add, latencies pool."""
+    if len(concurrent) == 1:
+        return concurrent[0]
+    return IoStats(
+        iops=_sum_if_known([part.iops for part in concurrent]),
+        bw_bytes=_sum_if_known([part.bw_bytes for part in concurrent]),
+        ios=_count_if_known([part.ios for part in concurrent]),
+        io_bytes=_count_if_known([part.io_bytes for part in concurrent]),
+        runtime_s=max(part.runtime_s for part in concurrent),
+        lat=merge_latencies([part.lat for part in concurrent]),
+        clat=merge_latencies([part.clat for part in concurrent]),
+        slat=merge_latencies([part.slat for part in concurrent]),
+    )
+
+
+def merge_directions(concurrent: Sequence[Mapping[str, IoStats]]) -> Mapping[str, IoStats]:
+    if len(concurrent) == 1:
+        return concurrent[0]
+    return {
+        direction: merge_stats(found)
+        for direction in DIRECTIONS
+        if (found := [stats[direction] for stats in concurrent if direction in stats])
+    }
+
+
+def with_total(stats: dict[str, IoStats]) -> dict[str, IoStats]:
+    """Add `total`, the merged data directions, where there are any."""
+    data = [stats[direction] for direction in DATA_DIRECTIONS if direction in stats]
+    if data:
+        stats["total"] = merge_stats(data)
+    return stats
+
+
+def _sum_if_known(values: Sequence[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return sum(known) if len(known) == len(values) else None
+
+
+def _count_if_known(values: Sequence[int | None]) -> int | None:
+    total = _sum_if_known(values)
+    return None if total is None else int(total)

@@ -1,0 +1,102 @@
+"""How parameters are named, ordered and told apart wherever points are shown side by side."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import TypeVar
+
+from fioscope.model.point import Params, Point, Value
+from fioscope.model.units import counted, format_size
+
+LOAD_KEYS = ("iodepth", "numjobs")
+CORE_KEYS = ("rw", "rwmixread", "bs", *LOAD_KEYS, "hosts")
+SIZE_KEYS = frozenset({"bs", "size", "io_size", "offset", "offset_increment", "filesize"})
+
+MODE_NAMES = {
+    "read": "sequential read",
+    "write": "sequential write",
+    "rw": "sequential read/write",
+    "randread": "random read",
+    "randwrite": "random write",
+    "randrw": "random read/write",
+    "trim": "sequential trim",
+    "randtrim": "random trim",
+    "trimwrite": "sequential trim/write",
+    "randtrimwrite": "random trim/write",
+}
+MIXED_MODES = frozenset({"rw", "randrw"})
+_KEY_NAMES = {
+    "iodepth": "Queue depth",
+    "numjobs": "Jobs",
+    "bs": "Block size",
+    "rw": "Mode",
+    "rwmixread": "Reads in the mix (%)",
+}
+
+Item = TypeVar("Item")
+Key = TypeVar("Key", bound=Hashable)
+
+
+def group_by(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    """Groups in order of first appearance."""
+    groups: dict[Key, list[Item]] = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return dict(groups)
+
+
+def value_order(value: Value) -> tuple[int, float, str]:
+    """Sort key: numbers, then text, then unknown."""
+    if value is None:
+        return 2, 0, ""
+    return (1, 0, value) if isinstance(value, str) else (0, value, "")
+
+
+def key_name(key: str) -> str:
+    return _KEY_NAMES.get(key, key)
+
+
+def format_value(key: str, value: Value) -> str:
+    if value is None:
+        return "?"
+    return format_size(value) if key in SIZE_KEYS and isinstance(value, int) else str(value)
+
+
+def describe(params: Params, keys: Sequence[str] = CORE_KEYS) -> str:
+    """The known values of these keys in words: "4 KiB random read, depth 8, 1 job"."""
+    known = {key: value for key in keys if (value := params.get(key)) is not None}
+    pattern = []
+    if "bs" in known:
+        pattern.append(format_value("bs", known.pop("bs")))
+    if "rw" in known:
+        mode = str(known.pop("rw"))
+        pattern.append(MODE_NAMES.get(mode, mode))
+    phrases = [" ".join(pattern), *(_phrase(key, value) for key, value in known.items())]
+    return ", ".join(filter(None, phrases))
+
+
+def _phrase(key: str, value: Value) -> str:
+    if key == "iodepth":
+        return f"depth {value}"
+    if key == "rwmixread":
+        return f"{value} % reads"
+    if key == "numjobs" and isinstance(value, int):
+        return counted(value, "job")
+    if key == "hosts":
+        return "" if value == 1 else f"{value} hosts"
+    return f"{key}={format_value(key, value)}"
+
+
+def workload_keys(points: Sequence[Point]) -> list[str]:
+    """The core keys, and any other parameter that alone tells two points of one label apart."""
+    keys = list(CORE_KEYS)
+    alike = _alike(points, ["label", *keys])
+    for key in dict.fromkeys(key for group in alike for point in group for key in point.params):
+        if any(len({point.params.get(key) for point in group}) > 1 for group in alike):
+            keys.append(key)
+            alike = [smaller for group in alike for smaller in _alike(group, [key])]
+    return keys
+
+
+def _alike(points: Sequence[Point], keys: Sequence[str]) -> list[list[Point]]:
+    groups = group_by(points, lambda point: tuple(map(point.value, keys)))
+    return [group for group in groups.values() if len(group) > 1]

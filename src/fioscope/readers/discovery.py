@@ -1,0 +1,210 @@
+"""Searches paths, and tells by content what each file is."""
+
+import os
+import posixpath
+import re
+import stat
+import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from fioscope.model.errors import UnreadableError, UsageError
+from fioscope.model.logs import LogKind, Source
+from fioscope.model.point import Problem
+from fioscope.model.units import format_size
+from fioscope.readers import limits
+from fioscope.readers.encoding import decode
+from fioscope.readers.fio_output import FioOutput, looks_like_fio, parse_output
+from fioscope.readers.gzip_index import GzipSource
+from fioscope.readers.log_names import LogName, parse_log_name
+from fioscope.readers.manifest import MANIFEST_NAME, PROGRESS_NAME, Manifest, is_manifest, parse_manifest
+from fioscope.readers.sources import FileSource, MemorySource, opened
+
+STDERR_SUFFIX = ".stderr"
+STANDARD_INPUT = "stdin"
+
+_HEAD_BYTES = 64 * 1024
+_LOG_ROW = re.compile(r"^ {0,8}\d+, \d+, (?:\d+, )?[012], \d+(?:, \w+){0,3}$", re.MULTILINE)
+_HISTOGRAM_ROW = re.compile(r"^\d+, [012], \d+(?:, \d+){19}", re.MULTILINE)
+_DIGITS = re.compile(r"(\d{1,18})")
+
+
+class FoundLog(NamedTuple):
+    source: Source
+    name: LogName
+
+
+@dataclass
+class Scan:
+    """What a search has found so far."""
+
+    unnamed_log_kind: LogKind | None = None
+    outputs: dict[str, FioOutput] = field(default_factory=dict)
+    stderr: dict[str, str] = field(default_factory=dict)
+    logs: list[FoundLog] = field(default_factory=list)
+    progress: dict[str, Source] = field(default_factory=dict)
+    manifests: dict[str, Manifest] = field(default_factory=dict)
+    problems: list[Problem] = field(default_factory=list)
+    others: list[str] = field(default_factory=list)
+    has_archives: bool = False
+
+    def take(self, source: Source, named: bool = False, in_archive: bool = False) -> None:
+        """A file that was not named on the command line may be anything, and is no problem if it is not fio's."""
+        try:
+            self._take(source, named, in_archive)
+        except UnreadableError as error:
+            self.problems.append(Problem(source.name, str(error)))
+
+    def _take(self, source: Source, named: bool, in_archive: bool) -> None:
+        file_name = source.name.rpartition("/")[2]
+        log_name = parse_log_name(file_name)
+        is_gzip = isinstance(source, GzipSource)
+        if log_name and (log_name.job_number is not None or not source.size or ".fz" in file_name):
+            packed = file_name.endswith(".gz") and not is_gzip
+            self.logs.append(FoundLog(GzipSource(source) if packed else source, log_name))
+            return
+        with opened(source) as stream:
+            head = stream.read(_HEAD_BYTES)
+        if head.startswith(b"\x1f\x8b") and not is_gzip:
+            self._take(GzipSource(source), named, in_archive)
+        elif head[257:262] == b"ustar" or (head.startswith(b"PK\x03\x04") and (named or file_name.endswith(".zip"))):
+            self._take_archive(source, head.startswith(b"PK"), named, in_archive)
+        elif file_name == MANIFEST_NAME and is_manifest(head):
+            self.manifests[posixpath.dirname(source.name)] = parse_manifest(_whole(source, head))
+        elif file_name == PROGRESS_NAME and head.startswith(b"time_ms,read_ios"):
+            self.progress[source.name] = source
+        elif file_name.endswith(STDERR_SUFFIX) and not named:
+            self.stderr[source.name.removesuffix(STDERR_SUFFIX)] = decode(head)
+        else:
+            self._take_text(source, head, log_name, named)
+
+    def _take_archive(self, source: Source, is_zip: bool, named: bool, in_archive: bool) -> None:
+        from fioscope.readers.archives import tar_members, zip_members
+
+        if in_archive:
+            raise UnreadableError("it is an archive inside an archive; unpack the outer one to read it")
+        if source.size > limits.UNNAMED_ARCHIVE_BYTES and not named:
+            raise UnreadableError("it is a large archive and was not opened; name it to have it read")
+        self.has_archives = True
+        for member in zip_members(source) if is_zip else tar_members(source):
+            self.take(member, in_archive=True)
+
+    def _take_text(self, source: Source, head: bytes, log_name: LogName | None, named: bool) -> None:
+        text = decode(head)
+        is_partial = len(head) == _HEAD_BYTES
+        is_json = source.name.removesuffix(".gz").endswith(".json")
+        if looks_like_fio(text) and not (log_name and _LOG_ROW.search(text)):
+            self._take_output(source, decode(_whole(source, head)) if is_partial else text)
+        elif log_name:
+            self.logs.append(FoundLog(source, log_name))
+        elif len(_LOG_ROW.findall(text[:2048])) > text.count("\n", 0, 2048) // 2 or _HISTOGRAM_ROW.match(text):
+            self._take_unnamed_log(source, text)
+        elif is_partial and "\0" not in text and looks_like_fio(_further(source, named)):
+            self._take_output(source, decode(_whole(source, head)))
+        elif not text.strip("\0 \t\n") and (named or is_json):
+            raise UnreadableError("the file holds only zeros or blanks" if text else "the file is empty")
+        elif named and self.unnamed_log_kind:
+            self._take_unnamed_log(source, text)
+        elif named or (is_json and text.lstrip()[:1] not in "{["):
+            raise UnreadableError(f"it is not fio output; it begins {text.strip()[:60]!r}")
+        else:
+            self.others.append(source.name)
+
+    def _take_output(self, source: Source, text: str) -> None:
+        self.outputs[source.name] = parse_output(text)
+
+    def _take_unnamed_log(self, source: Source, text: str) -> None:
+        kind = "clat_hist" if _HISTOGRAM_ROW.match(text) else self.unnamed_log_kind
+        if kind is None:
+            raise UnreadableError(
+                "it looks like a fio log, but its name does not say of what; give --log-kind, "
+                "or name it as fio does, like x_iops.1.log"
+            )
+        self.logs.append(FoundLog(source, LogName(source.name.rpartition("/")[2], kind, None, None)))
+
+
+def _further(source: Source, named: bool) -> str:
+    """More of a long text, in case fio's output follows a lot of something else."""
+    with opened(source) as stream:
+        return decode(stream.read(limits.SEARCHED_BYTES * (64 if named else 1)))
+
+
+def _whole(source: Source, head: bytes) -> bytes:
+    if len(head) < _HEAD_BYTES:
+        return head
+    data = b""
+    if source.size <= limits.REPORT_BYTES:
+        with opened(source) as stream:
+            data = stream.read(limits.REPORT_BYTES + 1 if isinstance(source, GzipSource) else -1)
+    if not data or len(data) > limits.REPORT_BYTES:
+        raise UnreadableError(
+            f"it is larger than the limit of {format_size(limits.REPORT_BYTES)} for a report; "
+            "if it holds status dumps, keep only the last"
+        )
+    return data
+
+
+def natural_order(name: str) -> list[str]:
+    """Sort key that puts `depth-2` before `depth-16`."""
+    pieces = _DIGITS.split(name)
+    pieces[1::2] = [digits.zfill(18) for digits in pieces[1::2]]
+    return pieces
+
+
+def named_source(path: str) -> Source:
+    if path == "-":
+        return _from_pipe(STANDARD_INPUT, sys.stdin.buffer.read(limits.REPORT_BYTES + 1))
+    status = os.stat(path)
+    if stat.S_ISREG(status.st_mode):
+        return FileSource(path, status.st_size, os.path.abspath(path))
+    if not stat.S_ISFIFO(status.st_mode):
+        raise UsageError(f"{path} is a device, not fio's output; to measure a drive, use: fioscope run {path}")
+    with open(path, "rb") as pipe:
+        return _from_pipe(path, pipe.read(limits.REPORT_BYTES + 1))
+
+
+def _from_pipe(name: str, data: bytes) -> Source:
+    if len(data) > limits.REPORT_BYTES:
+        raise UsageError(
+            f"{name}: more than the limit of {format_size(limits.REPORT_BYTES)} for a pipe; save it as a file."
+        )
+    return MemorySource(name, data)
+
+
+def walk(folder: str, seen: set[str], problems: list[Problem], deep: bool = True) -> Iterator[FileSource]:
+    """The regular files below a folder, each once however many links lead to it; dot-folders aside."""
+    pending = [(folder, os.path.realpath(folder))]
+    while pending:
+        name, real = pending.pop()
+        if deep and real in seen:
+            continue
+        if deep:
+            seen.add(real)
+        try:
+            with os.scandir(real) as listing:
+                entries = sorted(listing, key=lambda entry: natural_order(entry.name))
+        except OSError as error:
+            problems.append(Problem(name, f"the folder cannot be read: {error.strerror}"))
+            continue
+        folders = []
+        prefix = "" if name in ("", ".") else name.rstrip("/") + "/"
+        for entry, target, status in _resolved(entries):
+            if stat.S_ISREG(status.st_mode) and target not in seen:
+                seen.add(target)
+                yield FileSource(prefix + entry.name, status.st_size, target)
+            elif stat.S_ISDIR(status.st_mode) and deep and not entry.name.startswith("."):
+                leads_back_up = (real + os.sep).startswith(target.rstrip(os.sep) + os.sep)
+                if not leads_back_up:
+                    folders.append((prefix + entry.name, target))
+        pending += reversed(folders)
+
+
+def _resolved(entries: Iterable[os.DirEntry[str]]) -> Iterator[tuple[os.DirEntry[str], str, os.stat_result]]:
+    for entry in entries:
+        try:
+            status = entry.stat()
+        except OSError:  # a link that leads nowhere, or to itself
+            continue
+        if not entry.name.startswith("._"):  # macOS leaves these beside copied files
+            yield entry, os.path.realpath(entry.path) if entry.is_symlink() else entry.path, status

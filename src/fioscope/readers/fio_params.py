@@ -1,0 +1,129 @@
+"""The parameters of one entry: what its options say, checked against what it did."""
+
+import math
+from collections.abc import Mapping
+
+from fioscope.model.point import Caveat, Value
+from fioscope.model.stats import DATA_DIRECTIONS, IoStats
+from fioscope.model.workload import MIXED_MODES, MODE_NAMES
+from fioscope.readers import limits
+from fioscope.readers.fio_options import (
+    LOG_OPTIONS,
+    SYNCHRONOUS_ENGINES,
+    fio_size,
+    mode_of,
+    param_value,
+    whole_number,
+)
+from fioscope.readers.fio_report import Entry
+
+# How fio ran and reported, as opposed to what it measured; and the core keys, which need more care.
+_NOT_COPIED = frozenset({
+    *LOG_OPTIONS.values(),
+    "name", "description", "stonewall", "new_group", "group_reporting", "thread", "randseed", "kb_base",
+    "log_avg_msec", "log_hist_msec", "log_hist_coarseness", "per_job_logs", "bwavgtime", "iopsavgtime",
+    "lat_percentiles", "clat_percentiles", "percentile_list", "allow_file_create",
+    "tool", "rw", "bs", "iodepth", "numjobs", "hosts", "rwmixread",
+})  # fmt: skip
+_DEFAULTS = {"rw": "read", "bs": "4096", "iodepth": "1", "direct": "0", "rwmixread": "50"}
+_DIRECTIONS_OF = {
+    mode: {"read", "write"} if mode in MIXED_MODES else {name for name in DATA_DIRECTIONS if name in mode}
+    for mode in MODE_NAMES
+}
+
+OVERWRITTEN = Caveat(
+    "options",
+    "The options that fio recorded do not fit this job's I/O (a later [global] section, or several jobs "
+    "reported as one); those that cannot be confirmed are left unknown.",
+)
+
+
+def job_count(entry: Entry, is_one_of_several: bool) -> int | None:
+    """How many jobs an entry stands for. Clones reported one by one each repeat `numjobs`."""
+    if entry.jobs is not None:
+        return min(entry.jobs, limits.JOBS)
+    if is_one_of_several:
+        return 1
+    stated = whole_number(entry.options.get("numjobs", "" if entry.own_options is None else "1"))
+    if stated is not None and not 0 < stated <= limits.JOBS:
+        return None
+    if entry.job_seconds is None or entry.runtime_s < 0.1 or "verify" in entry.options:
+        return stated
+    # With group_reporting, the options are those of the last section only.
+    implied = entry.job_seconds / entry.runtime_s
+    if stated is not None and implied < stated + 0.25 + 0.02 * stated:
+        return stated
+    return round(implied) if abs(implied - round(implied)) < 0.1 and 0.5 < implied < limits.JOBS else None
+
+
+def entry_params(entry: Entry, jobs: int | None) -> tuple[dict[str, Value], list[Caveat]]:
+    options = entry.options if entry.own_options is None else {**_DEFAULTS, **entry.options}
+    kb_base = options.get("kb_base")
+    caveats = []
+
+    mode: str | None = mode_of(options.get("rw", ""))
+    done = entry.stats.keys() & DATA_DIRECTIONS
+    is_replay = "read_iolog" in options
+    if mode not in _DIRECTIONS_OF or is_replay:
+        mode = None
+    elif not done <= _DIRECTIONS_OF[mode] and "verify" not in options:
+        mode = None
+        caveats.append(OVERWRITTEN)
+
+    block_size, size_fits = _block_size(entry, options, kb_base)
+    if not size_fits and not is_replay:
+        caveats.append(OVERWRITTEN)
+    if caveats and entry.own_options is not None:
+        options = entry.own_options
+
+    depth = entry.depth or whole_number(options.get("iodepth", ""))
+    params: dict[str, Value] = {
+        "tool": "fio", "rw": mode, "bs": block_size, "iodepth": depth, "numjobs": jobs, "hosts": 1,
+    }  # fmt: skip
+    if mode in MIXED_MODES:
+        params["rwmixread"] = whole_number(options.get("rwmixread", ""))
+    for key, text in options.items():
+        if key not in _NOT_COPIED:
+            params[key] = param_value(key, text, kb_base)
+
+    engine = options.get("ioengine")
+    if depth and depth > 1 and engine in SYNCHRONOUS_ENGINES and options.get("io_submit_mode") != "offload":
+        message = f"The {engine} engine keeps one I/O in flight per job, whatever the depth; libaio or io_uring queue."
+        caveats.append(Caveat("depth", message))
+    return params, caveats
+
+
+def _block_size(entry: Entry, options: Mapping[str, str], kb_base: str | None) -> tuple[int | None, bool]:
+    """The one size of all the entry's I/O if it has one, and whether the options agree with the I/O."""
+    if "bsrange" in options or "bssplit" in options:
+        return None, True
+    listed = options.get("bs", "").replace(":", ",").split(",")
+    sizes, fits = set(), True
+    for number, direction in enumerate(DATA_DIRECTIONS):
+        if stats := entry.stats.get(direction):
+            text = listed[min(number, len(listed) - 1)] or ("4096" if len(listed) > 1 else "")
+            stated = fio_size(text, kb_base)
+            size = _confirmed_size(stats, stated, entry)
+            fits &= stated is None or size == stated
+            sizes.add(size)
+    if not sizes:
+        stated = fio_size(listed[0], kb_base)
+        total = entry.stats.get("total")
+        return (_confirmed_size(total, stated, entry) if total else stated), True
+    return sizes.pop() if len(sizes) == 1 else None, fits
+
+
+def _confirmed_size(stats: IoStats, stated: int | None, entry: Entry) -> int | None:
+    count = stats.ios or (stats.iops or 0) * stats.runtime_s
+    if not count or not stats.io_bytes or entry.error:
+        return stated
+    seen = stats.io_bytes / count
+    # I/Os in flight when a ramp ends add bytes but no count, and some formats cut IOPS to whole numbers.
+    in_flight = (entry.depth or 1) * (entry.jobs or whole_number(entry.options.get("numjobs", "")) or 1)
+    slack = 0.02 + ((in_flight + 1) / count if stats.ios else 1 / (stats.iops or 1))
+    if stated and abs(seen - stated) <= slack * stated:
+        return stated
+    power: int = 2 ** max(0, round(math.log2(seen)))
+    if abs(seen - power) <= min(slack, 0.1) * power:
+        return power
+    return int(seen) if stats.ios and seen % 512 == 0 else None

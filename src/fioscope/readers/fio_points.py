@@ -1,0 +1,143 @@
+"""Merges the entries of fio's reports into points, and judges whether each is a result."""
+
+import os
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from fioscope.model.point import Caveat, Part, Point, Status, common_params
+from fioscope.model.stats import merge_directions
+from fioscope.model.units import format_duration, format_number
+from fioscope.model.workload import group_by
+from fioscope.readers.fio_options import fio_seconds
+from fioscope.readers.fio_output import FioOutput, error_lines
+from fioscope.readers.fio_overlap import Cluster, concurrent_clusters
+from fioscope.readers.fio_params import entry_params
+from fioscope.readers.fio_report import Report
+
+_LOST_HOST = re.compile(r"failed to connect|disconnected|timed out|timeout on cmd|version mismatch|job \S+ dropped")
+_SIGNAL = "terminating on signal"
+
+
+class ReadPoint(NamedTuple):
+    """A point, with what is needed to tie logs to it."""
+
+    point: Point
+    report: Report
+    cluster: Cluster
+
+
+def output_points(source: str, output: FioOutput, stderr: str = "") -> list[ReadPoint]:
+    messages = f"{output.messages}\n{stderr}" if stderr else output.messages
+    errors = error_lines(messages) if messages else []
+    found: list[ReadPoint] = []
+    for report in output.reports:
+        hosts = {entry.host for entry in report.entries}
+        for cluster in concurrent_clusters(report):
+            point = _point(f"{source}#{len(found)}", source, report, cluster, errors)
+            found.append(ReadPoint(_checked_for_hosts(point, report, hosts, errors), report, cluster))
+    if _SIGNAL in messages or output.complaints:
+        _mark_last_result(found, _SIGNAL in messages)
+    return found
+
+
+def _point(identifier: str, source: str, report: Report, cluster: Cluster, errors: Sequence[str]) -> Point:
+    caveats = list(report.caveats)
+    parts = []
+    for entry, jobs, _, _ in cluster:
+        params, doubts = entry_params(entry, jobs)
+        caveats += doubts
+        stats = entry.stats
+        if jobs != 1:  # fio adds up the deviations of a group's jobs, which says nothing about their sum
+            stats = {direction: figures._replace(rate_spread=None) for direction, figures in stats.items()}
+        parts.append(Part(entry.name, entry.host, params, stats, entry.error, entry.clat_shares, entry.cpu_percent))
+
+    params = common_params([part.params for part in parts])
+    if len(parts) > 1 or report.unnamed_hosts != 1:
+        params["numjobs"], params["hosts"] = _jobs_and_hosts(cluster, report)
+    status, faults = _status(parts, errors)
+    merged = {} if status == "failed" else merge_directions([part.stats for part in parts if part.stats])
+    if len(parts) > 1 and "total" in merged:
+        caveats += _uneven(cluster, merged["total"].bw_bytes)
+    return Point(
+        identifier,
+        "",
+        source,
+        params,
+        merged,
+        status,
+        caveats=tuple(dict.fromkeys((*faults, *caveats))),
+        parts=tuple(parts),
+        fio_version=report.version,
+    )
+
+
+def _jobs_and_hosts(cluster: Cluster, report: Report) -> tuple[int | None, int | None]:
+    by_host = group_by(cluster, lambda placed: placed.entry.host)
+    hosts = report.unnamed_hosts if None in by_host else len(by_host)
+    counts = {sum(placed.jobs or 0 for placed in found) for found in by_host.values()}
+    if hosts is None or len(counts) > 1 or any(placed.jobs is None for placed in cluster):
+        return None, hosts
+    jobs, left_over = divmod(counts.pop(), hosts if None in by_host else 1)
+    return None if left_over else jobs, hosts
+
+
+def _status(parts: Sequence[Part], errors: Sequence[str]) -> tuple[Status, list[Caveat]]:
+    """A job that met an error midway spoils the point; one that never did any I/O is missing from it."""
+    faulty = [part for part in parts if part.error or not part.stats]
+    if not faulty:
+        return "ok", []
+    worst = max(faulty, key=lambda part: (bool(part.stats), bool(part.error)))
+    message = f"Job {worst.name!r}" + (f" on {worst.host}" if worst.host else "")
+    message += f" ended with error {worst.error}{_error_name(worst.error)}." if worst.error else " did no I/O."
+    if errors:
+        message += f' fio said: "{errors[0]}".'
+    if worst.stats or len(faulty) == len(parts):
+        return "failed", [Caveat("failed", message)]
+    return "incomplete", [Caveat("missing-job", f"{message} The figures are those of the other jobs alone.")]
+
+
+def _error_name(number: int) -> str:
+    # Only the first 34 error numbers mean the same on every system.
+    return f" ({os.strerror(number)})" if 0 < number <= 34 else ""
+
+
+def _uneven(cluster: Cluster, summed_bandwidth: float | None) -> list[Caveat]:
+    span_s = max(placed.end_s for placed in cluster)
+    if not summed_bandwidth or span_s < 0.5:
+        return []
+    share = sum(placed.entry.io_bytes for placed in cluster) / span_s / summed_bandwidth
+    if share > 0.9:
+        return []
+    message = (
+        "The jobs did not all run for the whole time. Their rates are added; "
+        f"over the full {format_duration(span_s)} the throughput was {format_number(share * 100)} % of that sum."
+    )
+    return [Caveat("uneven", message)]
+
+
+def _checked_for_hosts(point: Point, report: Report, hosts: set[str | None], errors: Sequence[str]) -> Point:
+    if point.status != "ok" or (hosts == {None} and report.unnamed_hosts == 1 and not errors):
+        return point
+    absent = sorted(str(host) for host in hosts - {part.host for part in point.parts})
+    reasons = [f"no figures from {', '.join(absent)}"] if absent else list(filter(_LOST_HOST.search, errors))
+    is_clients = hosts != {None} or report.unnamed_hosts != 1 or any("connect" in reason for reason in reasons)
+    if not reasons or not is_clients:
+        return point
+    caveat = Caveat("missing-host", f"A host is missing ({reasons[0]}), so this is not the whole total.")
+    return point._replace(status="incomplete").with_caveats(caveat)
+
+
+def _mark_last_result(found: list[ReadPoint], by_signal: bool) -> None:
+    index = max((index for index, read in enumerate(found) if read.point.stats), default=None)
+    if index is None:
+        return
+    point, _, cluster = found[index]
+    length = format_duration(max(placed.entry.runtime_s for placed in cluster))
+    if planned := fio_seconds(cluster[0].entry.options.get("runtime")):
+        length += f" of {format_duration(planned)}"
+    if by_signal:
+        caveat = Caveat("interrupted", f"fio was stopped by a signal after {length}.")
+    else:
+        caveat = Caveat("damaged", f"Part of the file is unreadable; these are its last whole figures, after {length}.")
+    found[index] = found[index]._replace(point=point.with_caveats(caveat))

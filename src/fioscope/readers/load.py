@@ -1,0 +1,198 @@
+"""Paths in, labelled points out."""
+
+import gc
+import os
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import lru_cache
+from typing import NamedTuple
+
+from fioscope.model.dataset import Circumstances, Dataset, Facts
+from fioscope.model.errors import UsageError
+from fioscope.model.logs import LogAssumptions
+from fioscope.model.point import Point, Problem
+from fioscope.model.units import counted
+from fioscope.model.workload import CORE_KEYS, group_by
+from fioscope.readers.arguments import Search, searches
+from fioscope.readers.discovery import STANDARD_INPUT, natural_order
+from fioscope.readers.fio_output import FioOutput, error_lines
+from fioscope.readers.fio_points import ReadPoint, output_points
+from fioscope.readers.labels import SetPath, shortest_labels
+from fioscope.readers.log_names import split_layout
+from fioscope.readers.log_ties import tie_logs
+from fioscope.readers.manifest import MANIFEST_NAME
+from fioscope.readers.result_folder import SUM_LABEL, run_points
+
+_ARCHIVE_SUFFIX = re.compile(r"\.(?:tar\.gz|tgz|tar|zip)$")
+_DEFAULT_RUN_FOLDER = re.compile(r"fioscope-(.+)-(\d{8}-\d{6})")
+_NO_ASSUMPTIONS = LogAssumptions()
+
+
+class _Member(NamedTuple):
+    """A point and the set that it belongs to."""
+
+    point: Point
+    set_path: SetPath
+    facts: Facts | None = None
+
+
+def load(arguments: Sequence[tuple[str | None, str]], assumptions: LogAssumptions = _NO_ASSUMPTIONS) -> Dataset:
+    """Read each (label, path). Raises `UsageError` if there is not one point in them."""
+    with _without_cycle_collection():
+        _folder_set.cache_clear()  # the working directory may have changed
+        found = searches(arguments, assumptions.kind)
+        problems: list[Problem] = []
+        members = [(search.label, member) for search in found for member in _members(search, problems)]
+        if not members:
+            raise UsageError(_nothing_usable(found, problems))
+        labels = shortest_labels(member.set_path for label, member in members if label is None)
+        points, circumstances = [], {}
+        seen: Counter[str] = Counter()
+        for label, (point, set_path, facts) in members:
+            name = labels[set_path] if label is None else label
+            seen[point.id] += 1
+            points.append(point._replace(label=name, id=point.id if seen[point.id] == 1 else f"{name}={point.id}"))
+            if facts is not None:
+                circumstances[name, set_path] = Circumstances(name, facts)
+    return Dataset(tuple(points), tuple(problems), tuple(circumstances.values()), assumptions)
+
+
+@contextmanager
+def _without_cycle_collection() -> Iterator[None]:
+    """Reading makes many objects and no cycles; looking for cycles would take a third of its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def _members(search: Search, problems: list[Problem]) -> list[_Member]:
+    scan = search.scan
+    own_problems = list(scan.problems)
+    points = _points(search, own_problems)
+    members: list[_Member] = []
+    if scan.manifests:
+        by_folder = group_by(points, lambda point: posixpath.dirname(point.source))
+        explained = set()
+        for root, manifest in scan.manifests.items():
+            is_part = search.named is not None and not _is_named(posixpath.join(root, MANIFEST_NAME), search.named)
+            for point, target in run_points(
+                root, manifest, by_folder, scan.progress, None if is_part else search.folder
+            ):
+                needs_name = len(manifest.targets) > 1 or (target and target.label)
+                name = (target.label or target.name) if target else SUM_LABEL
+                facts = {**manifest.system, "target": target.path, **target.facts, **target.tags} if target else None
+                members.append(_Member(point, (*_absolute(root), *([name] if needs_name else [])), facts))
+                explained.add(posixpath.dirname(point.source))
+            own_problems += [
+                Problem(posixpath.join(root, MANIFEST_NAME), f"line {number} is damaged and was passed over")
+                for number in manifest.damaged_lines
+            ]
+        points = [point for point in points if posixpath.dirname(point.source) not in explained]
+        own_problems = [problem for problem in own_problems if posixpath.dirname(problem.source) not in explained]
+    problems += sorted(own_problems, key=lambda problem: natural_order(problem.source))
+    if search.named is not None and _are_rivals(points, search.named):
+        return members + [_Member(point, (*_set_of(point), _stem(point))) for point in points]
+    return members + [_Member(point, _set_of(point)) for point in points]
+
+
+def _points(search: Search, problems: list[Problem]) -> list[Point]:
+    scan, named = search.scan, search.named
+    read: list[ReadPoint] = []
+    for source, output in scan.outputs.items():
+        read += output_points(source, output, scan.stderr.get(source, ""))
+        if (not output.reports or output.complaints) and _is_named(source, named):
+            problems.append(Problem(source, _why_unusable(output)))
+    for index, (source, message) in enumerate(problems):
+        if said := error_lines(scan.stderr.get(source, "")):
+            problems[index] = Problem(source, f"{message}; fio said: {' / '.join(said[:3])}")
+
+    ties = tie_logs(read, scan.logs)
+    problems += [problem for problem in ties.problems if _is_named(problem.source, named)]
+    points = [
+        point._replace(logs=tuple(ties.logs[index])) if index in ties.logs else point
+        for index, (point, _, _) in enumerate(read)
+    ] + ties.lone_points
+    if named is not None:
+        points = [narrowed for point in points if (narrowed := _if_named(point, named))]
+    if scan.has_archives or (ties.lone_points and named is None):  # all else is found in order
+        points.sort(key=lambda point: [natural_order(part) for part in posixpath.split(point.source)])
+    return points
+
+
+def _is_named(source: str, named: set[str] | None) -> bool:
+    """Whether the file was asked for: itself, or the folder or archive that holds it."""
+    if named is None:
+        return True
+    while source not in named and source.strip("/"):
+        source = posixpath.dirname(source)
+    return source in named
+
+
+def _if_named(point: Point, named: set[str]) -> Point | None:
+    if point.parts and _is_named(point.source, named):
+        return point
+    logs = tuple(log for log in point.logs if _is_named(log.source.name, named))
+    return point._replace(logs=logs) if logs else None
+
+
+def _why_unusable(output: FioOutput) -> str:
+    if output.complaints:
+        return output.complaints[0]
+    said = error_lines(output.messages)
+    return "it holds no results" + (f"; fio said: {' / '.join(said[:3])}" if said else "; fio may not have finished")
+
+
+def _are_rivals(points: Sequence[Point], named: set[str]) -> bool:
+    """Files named side by side are one sweep, unless two of them hold the same workload."""
+    alike = group_by(points, lambda point: tuple(map(point.params.get, CORE_KEYS)))
+    return any(len({point.source for point in group} & named) > 1 for group in alike.values())
+
+
+def _stem(point: Point) -> str:
+    name = posixpath.basename(point.source if point.parts else point.id.rpartition("#")[0])
+    return posixpath.splitext(name.removesuffix(".gz"))[0] if point.parts else name
+
+
+def _set_of(point: Point) -> SetPath:
+    if point.source == STANDARD_INPUT:
+        return (STANDARD_INPUT,)
+    return _folder_set(
+        point.source.rpartition("/")[0] or ("/" if point.source[0] == "/" else ""), point.params.get("bs")
+    )
+
+
+@lru_cache(maxsize=1024)
+def _folder_set(folder: str, block_size: object) -> SetPath:
+    """bench-fio's levels for block size and read mix hold parameters of one drive, not drives."""
+    whole = os.path.abspath(folder).replace(os.sep, "/")
+    drive, size, _ = split_layout(whole)
+    return _absolute(drive if size is not None and block_size in (size, None) else whole)
+
+
+def _absolute(folder: str) -> SetPath:
+    parts = [_ARCHIVE_SUFFIX.sub("", part) for part in os.path.abspath(folder).split(os.sep) if part]
+    # A run in a folder that we named goes by its target, or by its time among runs on the same target.
+    match = _DEFAULT_RUN_FOLDER.fullmatch(parts[-1]) if parts else None
+    return (*parts[:-1], match[2], match[1]) if match else tuple(parts)
+
+
+def _nothing_usable(found: Sequence[Search], problems: Sequence[Problem]) -> str:
+    paths = [path for search in found for path in search.paths]
+    lines = [f"No fio results in {', '.join(paths[:5])}{', ...' if len(paths) > 5 else ''}."]
+    lines += [f"  {source}: {message}" for source, message in problems[:10]]
+    if len(problems) > 10:
+        lines.append(f"  ... and {len(problems) - 10} more")
+    if any(search.scan.manifests for search in found):
+        lines.append("The run has not measured anything yet; continue it with `fioscope resume`.")
+    elif others := [name for search in found for name in search.scan.others]:
+        examples = ", ".join(posixpath.basename(name) for name in others[:5])
+        lines.append(f"It holds {counted(len(others), 'other file')} ({examples}{', ...' if len(others) > 5 else ''}).")
+    lines.append("fioscope reads fio's JSON, text and terse output and its logs, also in .gz, .tar.gz and .zip files.")
+    return "\n".join(lines)

@@ -1,0 +1,1 @@
+"""Time logs to series. Imported only when a log is really read, since it needs numpy."""

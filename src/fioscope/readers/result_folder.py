@@ -1,0 +1,113 @@
+"""Adds what the manifest of a fioscope run knows to the points read from fio's files in its folder."""
+
+import posixpath
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from fioscope.model.logs import Log, Source
+from fioscope.model.point import Caveat, Point, common_params
+from fioscope.model.stats import merge_directions
+from fioscope.model.workload import group_by
+from fioscope.readers.manifest import PROGRESS_NAME, REPORT_NAME, Attempt, Manifest, TargetRecord
+from fioscope.readers.progress_file import stats_so_far
+
+SUM_LABEL = "sum"
+_CUT_SHORT = "The run was cut short here; `fioscope resume` measures this point again."
+
+
+class RunPoint(NamedTuple):
+    point: Point
+    target: TargetRecord | None
+    """None for the sum over targets that were loaded at once."""
+
+
+def run_points(
+    root: str,
+    manifest: Manifest,
+    by_folder: Mapping[str, Sequence[Point]],
+    progress: Mapping[str, Source],
+    within: str | None,
+) -> Iterator[RunPoint]:
+    """In the order in which they ran. Only attempts in or below `within` were searched for."""
+    for batch in group_by(manifest.attempts.values(), lambda attempt: attempt.batch).values():
+        found: list[list[Point]] = []
+        for attempt in batch:
+            folder = posixpath.join(root, attempt.folder)
+            was_searched = within is not None and (not within or f"{folder}/".startswith(f"{within.rstrip('/')}/"))
+            if folder in by_folder or was_searched:
+                target = manifest.targets[attempt.target]
+                rows = progress.get(f"{folder}/{PROGRESS_NAME}")
+                found.append(_attempt_points(attempt, target, folder, by_folder.get(folder, []), rows))
+                yield from (RunPoint(point, target) for point in found[-1])
+        if len(found) == len(batch) > 1 and batch[0].role == "measure":
+            for turn, concurrent in enumerate(zip(*found, strict=False)):
+                yield RunPoint(
+                    _summed(f"{posixpath.join(root, SUM_LABEL)}#{batch[0].batch}.{turn}", root, concurrent),
+                    None,
+                )
+
+
+def _attempt_points(
+    attempt: Attempt, target: TargetRecord, folder: str, read: Sequence[Point], progress: Source | None
+) -> list[Point]:
+    status = attempt.status or "incomplete"
+    source = f"{folder}/{REPORT_NAME}"
+    points = [point for point in read if point.parts]
+    has_logs = any(log.source.size for point in points for log in point.logs)
+    caveats = list(attempt.caveats)
+    if status == "incomplete":
+        caveats.insert(0, Caveat("interrupted", attempt.message or _CUT_SHORT))
+    elif status == "failed":
+        caveats.insert(0, Caveat("failed", attempt.message or "fio failed."))
+    elif not points:
+        status = "failed"
+        caveats.insert(0, Caveat("failed", f"{source} is missing or unreadable."))
+    if not points:
+        stats = stats_so_far(progress) if progress and status == "incomplete" else {}
+        points = [Point(f"{source}#0", "", source, attempt.params, stats)]
+
+    annotated = []
+    for point in points:
+        # The scratch file's name differs from run to run, and says nothing.
+        params = {key: value for key, value in point.params.items() if key not in ("filename", "uri")}
+        own = [caveat for caveat in point.caveats if status == "ok" or caveat.kind not in ("failed", "interrupted")]
+        annotated.append(
+            point._replace(
+                params={
+                    **params,
+                    "target": target.path,
+                    **{key: value for key, value in target.tags.items() if key not in params},
+                },
+                stats={} if status == "failed" else point.stats,
+                status=point.status if status == "ok" else status,
+                role=attempt.role,
+                repeat=attempt.repeat,
+                caveats=tuple(dict.fromkeys((*caveats, *own))),
+                logs=(Log(progress, "progress", 1),) if progress and not has_logs and len(points) == 1 else point.logs,
+            )
+        )
+    return annotated
+
+
+def _summed(identifier: str, root: str, concurrent: Sequence[Point]) -> Point:
+    is_whole = all(point.status == "ok" for point in concurrent)
+    caveats = [caveat for point in concurrent for caveat in point.caveats]
+    if not is_whole:
+        caveats.insert(0, Caveat("missing-job", "One of the targets has no result, so there is no sum."))
+    return Point(
+        identifier,
+        "",
+        root or ".",
+        common_params([point.params for point in concurrent]) | {"targets": len(concurrent)},
+        merge_directions([point.stats for point in concurrent]) if is_whole else {},
+        "ok" if is_whole else "incomplete",
+        repeat=concurrent[0].repeat,
+        caveats=tuple(dict.fromkeys(caveats)),
+        parts=tuple(part for point in concurrent for part in point.parts),
+        logs=tuple(
+            log._replace(host=str(number))
+            for number, point in enumerate(concurrent if is_whole else ())
+            for log in point.logs
+        ),
+        fio_version=concurrent[0].fio_version,
+    )

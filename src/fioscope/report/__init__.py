@@ -1,0 +1,1 @@
+"""Tables, series and the HTML report, as text."""

@@ -1,0 +1,36 @@
+"""CSV in which a user's text stays text."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+
+from fioscope.model.point import Point, Value
+from fioscope.model.stats import METRICS
+from fioscope.report.records import FlatTable, caveat_text
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def csv_cells(cells: Iterable[Value]) -> str:
+    """A spreadsheet would run a cell that starts like a formula, so that one gets an apostrophe."""
+    line = io.StringIO()
+    csv.writer(line).writerow(
+        [f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell for cell in cells]
+    )
+    return line.getvalue()[:-2]
+
+
+def table_csv(points: Sequence[Point]) -> str:
+    table = FlatTable(points)
+    unused = "," * (len(METRICS) - 1)
+    lines = [csv_cells(table.columns)]
+    for point in points:
+        cells = [csv_cells(table.texts(point))]
+        figures: dict[int, str] = {id(None): unused}  # `total` is mostly the same object as one direction
+        for stats in map(point.stats.get, table.directions):
+            if stats and id(stats) not in figures:
+                figures[id(stats)] = ",".join(["" if value is None else repr(value) for value in stats.values()])
+            cells.append(figures[id(stats)])
+        cells.append(csv_cells([caveat_text(point.caveats)]) if point.caveats else "")
+        lines.append(",".join(cells))
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,69 @@
+"""Takes serial numbers and host names out of what is to be shared."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from urllib.parse import urlsplit
+
+from fioscope.model.dataset import Circumstances, Dataset
+from fioscope.model.point import Caveat, Point, Problem, Value
+
+PRIVATE_FACTS = ("hostname", "serial", "wwid")
+
+_BY_ID = re.compile(r"/dev/disk/by-(?:id|path)/([^/\s:]+)")
+_NETWORK_SOURCE = re.compile(r"//([^/]+)/|([^/:]+):/")
+
+
+def anonymous(dataset: Dataset) -> Dataset:
+    """Each is replaced wherever it occurs, since paths, labels and messages repeat them."""
+    secrets = sorted(set(filter(None, _secrets(dataset))), key=lambda secret: (-len(secret), secret))
+    stand_ins = {secret: f"hidden{number}" for number, secret in enumerate(secrets, start=1)}
+    pattern = re.compile(rf"(?<![A-Za-z0-9])(?:{'|'.join(map(re.escape, secrets)) or '(?!)'})(?![A-Za-z0-9])")
+
+    def hide(text: str) -> str:
+        return pattern.sub(lambda match: stand_ins[match[0]], text)
+
+    circumstances = (
+        Circumstances(
+            hide(label),
+            _hidden({key: value for key, value in facts.items() if key not in PRIVATE_FACTS}, hide),
+        )
+        for label, facts in dataset.circumstances
+    )
+    return dataset._replace(
+        points=tuple(_hidden_point(point, hide) for point in dataset.points),
+        problems=tuple(Problem(*map(hide, problem)) for problem in dataset.problems),
+        circumstances=tuple(circumstances),
+    )
+
+
+def _secrets(dataset: Dataset) -> Iterator[str | None]:
+    texts = [value for point in dataset.points for value in point.params.values()]
+    for _, facts in dataset.circumstances:
+        for value in filter(None, map(facts.get, PRIVATE_FACTS)):
+            yield from (str(value), re.sub(r"[^\w.+=-]+", "_", str(value)))
+        yield str(facts.get("hostname") or "").partition(".")[0]
+        if match := _NETWORK_SOURCE.match(str(facts.get("mount_source"))):
+            yield match[1] or match[2]
+        yield from re.findall(r"addr=([^,]+)", str(facts.get("mount_options")))
+        texts += facts.values()
+    for text in {text for text in texts if isinstance(text, str)}:
+        yield from _BY_ID.findall(text)
+        if text.startswith("nbd://"):
+            yield urlsplit(text).hostname
+    for point in dataset.points:
+        yield from (part.host for part in point.parts)
+        yield from (log.host for log in point.logs if log.host and not log.host.isdigit())
+
+
+def _hidden(values: Mapping[str, Value], hide: Callable[[str], str]) -> dict[str, Value]:
+    return {key: hide(value) if isinstance(value, str) else value for key, value in values.items()}
+
+
+def _hidden_point(point: Point, hide: Callable[[str], str]) -> Point:
+    return point._replace(
+        id=hide(point.id),
+        label=hide(point.label),
+        source=hide(point.source),
+        params=_hidden(point.params, hide),
+        caveats=tuple(Caveat(kind, hide(message)) for kind, message in point.caveats),
+    )

@@ -1,0 +1,159 @@
+"""The table that people read: in the terminal, in Markdown and in the report."""
+
+import re
+import textwrap
+import unicodedata
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from fioscope.model.point import Point
+from fioscope.model.stats import IoStats
+from fioscope.model.text import printable
+from fioscope.model.units import format_bandwidth, format_latency, format_number, short_size
+from fioscope.model.workload import format_value, group_by, workload_keys
+
+_HEADINGS = {"iodepth": "depth", "numjobs": "jobs", "rwmixread": "mix"}
+_ALWAYS_SHOWN = ("rw", "bs", "iodepth", "numjobs")
+_UNKNOWN = "-"
+_STAND_IN = (
+    "* Completion latency (clat), which leaves out the time to submit: fio kept no percentiles of total latency."
+)
+
+
+class Table(NamedTuple):
+    headings: list[str]
+    is_number: list[bool]
+    rows: list[list[str]]
+    notes: list[str]
+
+
+def point_table(points: Sequence[Point]) -> Table:
+    """A row for each direction of each point, with numbered notes for the caveats."""
+    keys = _shown_keys(points)
+    has_directions = any(len(_directions(point)) > 1 or not point.params.get("rw") for point in points)
+    numbers = {
+        message: number
+        for number, message in enumerate(
+            dict.fromkeys(caveat.message for point in points for caveat in point.caveats), start=1
+        )
+    }
+    has_notes = bool(numbers) or any(point.status != "ok" for point in points)
+    rows = []
+    for point in points:
+        start = [point.label, *(_cell(point, key) for key in keys)]
+        marks = [
+            *([point.status] if point.status != "ok" else []),
+            *(f"[{numbers[caveat.message]}]" for caveat in point.caveats),
+        ]
+        for direction in _directions(point) or [""]:
+            figures = _figures(point.stats.get(direction))
+            rows.append([*start, *[direction] * has_directions, *figures, *[" ".join(marks)] * has_notes])
+    notes = [f"[{number}] {message}" for message, number in numbers.items()]
+    if any(row[-1 - has_notes].endswith("*") or row[-2 - has_notes].endswith("*") for row in rows):
+        notes.insert(0, _STAND_IN)
+    figure_headings = ["IOPS", "bandwidth", "mean lat", "p50", "p99"]
+    return Table(
+        [
+            "label",
+            *(_HEADINGS.get(key, key) for key in keys),
+            *["I/O"] * has_directions,
+            *figure_headings,
+            *["notes"] * has_notes,
+        ],
+        [
+            False,
+            *(all(not isinstance(point.value(key), str) for point in points) for key in keys),
+            *[False] * has_directions,
+            *[True] * 5,
+            *[False] * has_notes,
+        ],
+        rows,
+        notes,
+    )
+
+
+def _shown_keys(points: Sequence[Point]) -> list[str]:
+    keys = [
+        key
+        for key in workload_keys(points)
+        if key in _ALWAYS_SHOWN
+        or any(point.params.get(key) not in (None, 1 if key == "hosts" else None) for point in points)
+    ]
+    keys += [
+        key for key, usual in (("role", "measure"), ("repeat", 1)) if any(point.value(key) != usual for point in points)
+    ]
+    alike = group_by(points, lambda point: tuple(map(point.value, ("label", *keys))))
+    if len(alike) < len(points):
+        keys.append("id")
+    return keys
+
+
+def _cell(point: Point, key: str) -> str:
+    value = point.value(key)
+    if key == "id":
+        return point.id.rpartition("/")[2].removesuffix("#0").removesuffix("#logs")
+    if key == "bs" and isinstance(value, int):
+        return short_size(value)
+    return _UNKNOWN if value is None else format_value(key, value)
+
+
+def _directions(point: Point) -> list[str]:
+    data = point.data_directions
+    return [*data, *(["total"] if len(data) != 1 and point.total else []), *(["sync"] if point.sync else [])]
+
+
+def _figures(stats: IoStats | None) -> list[str]:
+    if stats is None:
+        return [_UNKNOWN] * 5
+    return [
+        _shown(stats.iops, format_number),
+        _shown(stats.bw_bytes, format_bandwidth),
+        _shown(stats.lat and stats.lat.mean_ns, format_latency),
+        *(_percentile(stats, percent) for percent in (50, 99)),
+    ]
+
+
+def _percentile(stats: IoStats, percent: float) -> str:
+    value, kind = stats.percentile(percent)
+    return _shown(value, format_latency) + ("*" if value is not None and kind == "clat" else "")
+
+
+def _shown(value: float | None, show: Callable[[float], str]) -> str:
+    return _UNKNOWN if value is None else show(value)
+
+
+def as_text(table: Table, width: int = 100) -> str:
+    """Never cut or wrapped inside a row, so that it survives a pipe."""
+    rows = [[printable(cell) for cell in row] for row in (table.headings, *table.rows)]
+    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+    rows.insert(1, ["-" * size for size in widths])
+    lines = []
+    for row in rows:
+        cells = []
+        for cell, size, is_number in zip(row, widths, table.is_number, strict=True):
+            padding = " " * (size - _width(cell))
+            cells.append(padding + cell if is_number else cell + padding)
+        lines.append("  ".join(cells).rstrip())
+    notes = [
+        textwrap.fill(printable(note), width, subsequent_indent="    ", break_on_hyphens=False, break_long_words=False)
+        for note in table.notes
+    ]
+    return "\n".join([*lines, *([""] if notes else []), *notes]) + "\n"
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    return sum(0 if unicodedata.combining(char) else 1 + (unicodedata.east_asian_width(char) in "WF") for char in text)
+
+
+def as_markdown(table: Table) -> str:
+    rule = ["--:" if is_number else ":--" for is_number in table.is_number]
+    rows = [list(map(_markdown, table.headings)), rule, *(list(map(_markdown, row)) for row in table.rows)]
+    lines = [f"| {' | '.join(row)} |" for row in rows]
+    return "\n".join([*lines, *(f"\n{_markdown(note)}" for note in table.notes)]) + "\n"
+
+
+def _markdown(text: str) -> str:
+    escaped = re.sub(r"[\\`*|$~]|(?<![^\W_])_|_(?![^\W_])|\](?=[(:\[])", r"\\\g<0>", printable(text))
+    return escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
