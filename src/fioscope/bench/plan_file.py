@@ -17,12 +17,12 @@ from fioscope.bench.job_file import read_job_file
 from fioscope.bench.known_options import resolved_option
 from fioscope.bench.plan import Plan, TargetSpec
 from fioscope.bench.settings_file import read_settings
-from fioscope.bench.steps import AXES, Sweep, axis_value, option_value
+from fioscope.bench.steps import AXES, Sweep, axis_value
 from fioscope.model.errors import UsageError, did_you_mean
 from fioscope.model.point import OWN_KEYS, Value
 from fioscope.model.units import parse_duration, parse_size, short_size
 from fioscope.model.workload import CORE_KEYS
-from fioscope.readers.fio_options import whole_number
+from fioscope.readers.fio_options import fio_size, whole_number
 
 FORMAT = 1
 MOST_REPEATS = 1000
@@ -181,9 +181,7 @@ def _sweep(step: _Table, top: _Table, folder: Path) -> Sweep:
         raise UsageError(f"{step.place}kind: there is no kind of step {kind!r}; the only one is 'sweep'.")
     axes = _axes(top) | _axes(step)
     sections = tuple(
-        Section(
-            table.get("name", str, "job"), {key: values[-1] for key, values in _options(table.table("options")).items()}
-        )
+        Section(table.get("name", str, "job"), dict(starmap(resolved_option, _pairs(table.table("options")))))
         for table in step.tables("sections", ("name", "options"))
     )
     if job_file := step.get("job", str, ""):
@@ -194,18 +192,20 @@ def _sweep(step: _Table, top: _Table, folder: Path) -> Sweep:
 
 def _axes(table: _Table) -> dict[str, tuple[str, ...]]:
     named = {key: tuple(table.each(key, partial(axis_value, key), commas=True)) for key in AXES if key in table.content}
-    return named | _options(table.table("set"))
+    return named | swept_options(_pairs(table.table("set")))
 
 
-def _options(table: _Table) -> dict[str, tuple[str, ...]]:
-    return swept_options((key, value) for key in table.content for value in table.each(key, str))
+def _pairs(table: _Table) -> list[tuple[str, str]]:
+    return [(key, value) for key in table.content for value in table.each(key, str)]
 
 
 def swept_options(pairs: Iterable[tuple[str, str]]) -> dict[str, tuple[str, ...]]:
     """A key that comes several times, under whatever name, is swept."""
     options: dict[str, tuple[str, ...]] = {}
     for key, value in starmap(resolved_option, pairs):
-        options[key] = (*options.get(key, ()), option_value(key, value))
+        options[key] = (*options.get(key, ()), value)
+    if "bs" in options and "kb_base" not in options:  # spelled like --bs, so that equal sizes are one point
+        options["bs"] = tuple(str(fio_size(text) or text) for text in options["bs"])
     return options
 
 

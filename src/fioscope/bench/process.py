@@ -23,6 +23,7 @@ _PR_SET_PDEATHSIG = 1
 _GRACE_S = 10.0
 """After SIGTERM, fio writes its logs and a last report."""
 _UNKILLABLE_S = 5.0
+_LOOPING_S = 2.0
 _POLL_S = 0.1
 
 
@@ -58,6 +59,7 @@ class FioProcess:
         self.stderr = b""
         self.live: Live | None = None
         self.is_hung = False
+        self.is_looping = False
         self.was_stopped = False
         self._totals: Totals | None = None
         self._stopped_at: float | None = None
@@ -122,6 +124,10 @@ class FioProcess:
                 is_on(section.options, "end_fsync") and not is_on(section.options, "direct")
                 for section in self.job.sections
             )
+            # After losing an NBD server, fio repeats one error for ever and does not heed SIGTERM.
+            if len(self.stderr) >= MOST_MESSAGE_BYTES and self.idle_s > _LOOPING_S:
+                self.is_looping = True
+                self.kill()
             is_overdue = self.elapsed_s > (self.job.expected_s or 0)
             if self.idle_s > hang_timeout_s * (1 if is_overdue and not is_flushing else 10):
                 self.is_hung = True

@@ -13,7 +13,7 @@ from fioscope.model.errors import UsageError, did_you_mean
 from fioscope.model.point import Point
 from fioscope.model.units import parse_size
 from fioscope.model.workload import MIXED_MODES, MODE_NAMES
-from fioscope.readers.fio_options import fio_size, is_on, mode_of, whole_number
+from fioscope.readers.fio_options import is_on, mode_of, whole_number
 
 MOST_POINTS = 20_000
 AXIS_DEFAULTS = {"rw": "randread", "bs": "4096", "iodepth": "1", "numjobs": "1"}
@@ -91,8 +91,3 @@ def axis_value(key: str, text: str) -> str:
     if (number := whole_number(text)) is None or not low <= number <= high:
         raise UsageError(f"{text!r} is not a whole number from {low} to {high}.")
     return str(number)
-
-
-def option_value(key: str, text: str) -> str:
-    """A value of --set, which is in fio's syntax; spelled like an axis value where it is one."""
-    return str(size) if key == "bs" and (size := fio_size(text)) else text

@@ -92,13 +92,17 @@ def judge(process: FioProcess) -> Verdict:
             "See `dmesg`; if the storage is only slow, raise --hang-timeout."
         )
         return Verdict("failed", message=message, spoils_target=True)
+    if process.is_looping:
+        return _failure(process, messages, "fio kept repeating an error.")
     if process.was_stopped:
         return Verdict("incomplete", points)
     if status is not None and (status < 0 or "terminating on signal" in messages) and -status not in _CRASHES:
         return Verdict("incomplete", points, "Something else stopped fio; `fioscope resume` measures this point again.")
     fault = _fault(process.job, points, status or 0)
-    if fault is None:
-        return Verdict("ok", points)
+    return Verdict("ok", points) if fault is None else _failure(process, messages, fault)
+
+
+def _failure(process: FioProcess, messages: str, fault: str) -> Verdict:
     said = _words(decode(process.stderr), messages)
     remedy = next((remedy for remedy in _REMEDIES if re.search(remedy.sign, " ".join([*said, fault]))), None)
     words = f'fio said: "{said[0]}".' if said else fault
@@ -120,8 +124,9 @@ def _fault(job: Job, points: Sequence[Point], status: int) -> str | None:
     if not timed or any(_ENDS_EARLY & section.options.keys() for section in job.sections):
         return None
     # Verifying splits the time between the directions.
+    combined = sum if any("verify" in section.options for section in timed) else max
     ran_s = max(
-        sum(point.stats[direction].runtime_s for direction in point.data_directions or ["total"]) for point in points
+        combined([point.stats[name].runtime_s for name in point.data_directions or ["total"]]) for point in points
     )
     planned_s = max(section.seconds("runtime") for section in timed)
     return (

@@ -141,7 +141,7 @@ def bar_scale(metric: Metric, rivals: Iterable[Sequence[Reading | None]], text_r
     """From zero, unless among bars that stand side by side one latency would flatten the others."""
     groups = [[reading for reading in group if reading and reading.value > 0] for group in rivals]
     known = [reading for group in groups for reading in group]
-    highest = max((reading.value for reading in known), default=0)
+    highest = max((each.whisker[1] if each.whisker and each.runs > 1 else each.value for each in known), default=0)
     cap = max(highest, min(max((reading.whisker[1] for reading in known if reading.whisker), default=0), 1.5 * highest))
     ranges = (max(values) / min(values) for group in groups if (values := [reading.value for reading in group]))
     if not metric.is_latency or max(ranges, default=1) < _WIDE_RANGE:

@@ -15,8 +15,8 @@ from fioscope.charts.choice import (
     pick,
     picked_note,
 )
-from fioscope.charts.description import Chart, Line, LinePanel, Row, colour
-from fioscope.charts.metrics import BANDWIDTH, IOPS, MEAN_LATENCY, Metric, parse_metric
+from fioscope.charts.description import Axis, Chart, Line, LinePanel, Row, colour
+from fioscope.charts.metrics import BANDWIDTH, IOPS, MEAN_LATENCY, Metric, parse_metric, usual_rate
 from fioscope.charts.time_lines import axis_for, series_line
 from fioscope.model.errors import UsageError
 from fioscope.model.point import Point, Problem
@@ -74,7 +74,9 @@ def time_chart(points: Sequence[Point], options: ChartOptions) -> Chart:
         len({series.direction for series in its}) > 2
         for its in group_by(found, lambda series: series.point.id).values()
     )
-    rows = _overlaid(tracks, metrics) if len(tracks) <= 2 else _side_by_side(tracks, metrics)
+    patterns = {(series.point.params.get("rw"), series.point.params.get("bs")) for series in drawn}
+    are_unlike = len(tracks) > 2 and len(patterns) > 1
+    rows = (_apart if are_unlike else _overlaid if len(tracks) <= 2 else _side_by_side)(tracks, metrics)
     has_bands = any(
         line.band for row in rows for panel in row.panels if isinstance(panel, LinePanel) for line in panel.lines
     )
@@ -91,12 +93,12 @@ def time_chart(points: Sequence[Point], options: ChartOptions) -> Chart:
             )
         ),
         rows,
-        [(track.name, track.colour) for track in tracks] if len(tracks) > 1 else [],
+        [(track.name, track.colour) for track in tracks] if len(tracks) > 1 and not are_unlike else [],
         [*notes, *caveat_notes((series.point, (*series.point.caveats, *series.caveats)) for series in drawn)],
         f"Windows of {windows}."
         + " The line is the mean; the band reaches the lowest and highest value logged." * has_bands,
         credit(series.point for series in drawn),
-        10 if len(tracks) <= 2 else max(10, 4.6 * len(metrics) + 0.8),
+        max(10, 4.6 * len(rows[0].panels) + 0.8),
         problems,
     )
 
@@ -202,20 +204,33 @@ def _side_by_side(tracks: Sequence[_Track], metrics: Sequence[Metric]) -> list[R
             title = " · ".join(
                 filter(None, (track.name, _whole_run([track], metric), "own scale" * (is_short or not fits)))
             )
-            is_labelled = track is tracks[-1] or is_short
-            short_label = y.label.replace(metric.title, "Latency" if metric.is_latency else metric.title).replace(
-                " scale", ""
-            )
-            column.append(
-                LinePanel(
-                    title,
-                    x if is_labelled else x._replace(label=""),
-                    y._replace(label=short_label.replace("Bandwidth ", "")),
-                    its,
-                )
-            )
+            column.append(_strip(title, metric, x, y, its, track is tracks[-1] or is_short))
         columns.append(column)
     return [Row(panels, 1.0 if level else 2.4) for level, panels in enumerate(zip(*columns, strict=True))]
+
+
+def _apart(tracks: Sequence[_Track], metrics: Sequence[Metric]) -> list[Row]:
+    """Unlike workloads share no scale: a row for each, with the rate that suits it and its latency."""
+    rows = []
+    for track in tracks:
+        rates = [metric for metric in metrics if not metric.is_latency]
+        usual = usual_rate([series.point for series in track.series.values()])
+        panels: list[LinePanel | None] = []
+        for metric in [*([usual] if usual in rates else rates[:1]), *metrics[len(rates) :]]:
+            lines = track.line(metric, 240)
+            title = " · ".join(filter(None, ("" if any(panels) else track.name, _whole_run([track], metric))))
+            x = time_axis(track.end_s, 6)
+            panels.append(_strip(title, metric, x, axis_for(metric, lines, 3), lines, True) if lines else None)
+        rows += [Row(panels, 1.0)] if any(panels) else []
+    return rows
+
+
+def _strip(title: str, metric: Metric, x: Axis, y: Axis, lines: Sequence[Line], names_time: bool) -> LinePanel:
+    """A low panel, which has room only for a short label."""
+    label = y.label.replace(" scale", "")
+    if metric != IOPS:
+        label = label.replace(metric.title, "Latency" if metric.is_latency else "Rate")
+    return LinePanel(title, x if names_time else x._replace(label=""), y._replace(label=label), lines)
 
 
 def _whole_run(tracks: Sequence[_Track], metric: Metric) -> str:

@@ -134,11 +134,15 @@ def as_text(table: Table, width: int = 100) -> str:
             padding = " " * (size - _width(cell))
             cells.append(padding + cell if is_number else cell + padding)
         lines.append("  ".join(cells).rstrip())
-    notes = [
-        textwrap.fill(printable(note), width, subsequent_indent="    ", break_on_hyphens=False, break_long_words=False)
-        for note in table.notes
-    ]
+    notes = [_wrapped(printable(note), width) for note in table.notes]
     return "\n".join([*lines, *([""] if notes else []), *notes]) + "\n"
+
+
+def _wrapped(note: str, width: int) -> str:
+    """A flag stays on one line with its value, ready to be copied."""
+    tied = re.sub(r"(--[\w-]+) ", "\\1\0", note)
+    lines = textwrap.fill(tied, width, subsequent_indent="    ", break_on_hyphens=False, break_long_words=False)
+    return lines.replace("\0", " ")
 
 
 def _width(text: str) -> int:

@@ -126,13 +126,13 @@ class AveragedReader:
         end_ms = 0.0
         for number in np.unique(rows[:, DIRECTION]).tolist():
             its = rows[rows[:, DIRECTION] == number]
-            at, weights = _placed_means(its[:, TIME], interval, iops.get(number), _usual_iops(job, number, iops))
-            its, at, weights = its[weights > 0], at[weights > 0] + shift, weights[weights > 0]
-            if not len(its):
-                continue
-            end_ms = max(end_ms, min(int(at.max() + 1) * interval, int(its[-1, TIME]) + shift * interval))
-            at = at // (self.totals.window_ms // interval)
             means = its[:, VALUE] * float(opened.unit_ns)
+            usual = _usual_iops(job, number, iops), float(np.median(means)) / 1e9
+            at, weights = _placed_means(its[:, TIME], interval, iops.get(number), *usual)
+            last_start_ms = int(at.max()) * interval
+            covered_ms = min(max(int(its[-1, TIME]) - last_start_ms, 1), interval)
+            end_ms = max(end_ms, shift * interval + last_start_ms + covered_ms)
+            at = (at + shift) // (self.totals.window_ms // interval)
             minimum, maximum = np.full((2, at.max() + 1), np.nan)
             np.fmin.at(minimum, at, means)
             np.fmax.at(maximum, at, its[:, MAXIMUM] * float(opened.unit_ns) if has_maxima else means)
@@ -188,14 +188,17 @@ def _windows_of_closing_rows(times: Integers, interval: int) -> tuple[Integers, 
     return np.concatenate([first, written_in[:-1]]), written_in
 
 
-def _placed_means(times: Integers, interval: int, iops: Floats | None, usual_iops: float) -> tuple[Integers, Floats]:
+def _placed_means(
+    times: Integers, interval: int, iops: Floats | None, usual_iops: float, usual_latency_s: float
+) -> tuple[Integers, Floats]:
     """The window of each latency row, and the number of I/Os behind it."""
     at, written_in = _windows_of_closing_rows(times, interval)
     rates = resized(np.zeros(0) if iops is None else iops, int(written_in[-1]) + 1, np.nan)[at]
-    # The last row covers only part of a window; a sliver is a few stragglers, and says nothing of it.
-    covered = np.minimum((times - at * interval) / interval, 1.0)
-    covered = np.where((covered < 0.1) & (len(times) > 1), 0.0, np.maximum(covered, 0.1))
-    weights = np.where(np.isnan(rates), usual_iops, rates) * np.where(written_in > at, 1.0, covered) * interval / 1000
+    covered_ms = np.where(written_in > at, interval, np.clip(times - at * interval, 1, interval))
+    weights = np.where(np.isnan(rates), usual_iops, rates) * covered_ms / 1000
+    # A last row that covers a sliver of its window holds the I/Os that were in flight: by Little's law, these.
+    in_flight = usual_iops * usual_latency_s
+    weights = np.where(covered_ms < interval / 10, max(in_flight, 1e-9), weights)
     # An idle window has no latency: its row holds just the I/O that closed it.
     is_idle = rates == 0
     return np.where(is_idle, np.maximum(times - 1, 0) // interval, at), np.where(is_idle, 1.0, weights)

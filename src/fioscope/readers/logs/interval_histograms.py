@@ -8,8 +8,10 @@ from fioscope.model.errors import UnreadableError
 from fioscope.model.point import Problem
 from fioscope.readers.logs.histograms import HistogramWindows
 from fioscope.readers.logs.jobs import OpenLog
-from fioscope.readers.logs.rows import FIRST_BUCKET, HISTOGRAM_DIRECTION, TIME, Damage, read_rows
+from fioscope.readers.logs.rows import FIRST_BUCKET, HISTOGRAM_DIRECTION, IMPOSSIBLE_COUNTS, TIME, Damage, read_rows
 from fioscope.readers.logs.totals import Totals
+
+_MOST_IOS_PER_MS = 100_000
 
 
 def add_histogram_log(opened: OpenLog, window_ms: int, totals: Totals, advance: Callable[[int], None]) -> None:
@@ -44,6 +46,8 @@ def _read(
     segment, latest = 0, 0
     began: dict[int, int] = {}
     for rows in read_rows(opened.log, opened.layout, damage, advance):
+        if rows[:, FIRST_BUCKET:].max() > _MOST_IOS_PER_MS * interval:
+            raise UnreadableError(IMPOSSIBLE_COUNTS)
         for row in rows:
             time, number = max(0, int(row[TIME]) - opened.zero_ms), int(row[HISTOGRAM_DIRECTION])
             if time < latest:

@@ -24,6 +24,10 @@ TIME, VALUE, DIRECTION, BLOCK_SIZE, MAXIMUM = range(5)
 """The columns of the rows that we yield; the last only where the log has it."""
 HISTOGRAM_DIRECTION, FIRST_BUCKET = 1, 3
 
+IMPOSSIBLE_COUNTS = (
+    "its counts are impossible, as some versions of fio make them in client/server mode; use a newer fio"
+)
+
 _BLOCK_BYTES = 1 << 20
 _HEAD_BYTES = 1 << 16
 _SEPARATORS = re.compile(r"[\s\"']*[,;\t][\s\"']*|\s+")
@@ -76,6 +80,8 @@ def _why_no_rows(log: Log, text: str) -> str:
     if not text.strip():
         interval = "log_hist_msec" if log.kind == "clat_hist" else "log_avg_msec"
         return f"the log is empty: the job ended inside its first interval; use a shorter {interval} or a longer run"
+    if log.kind == "clat_hist" and re.search(r", \d{19}", text):
+        return IMPOSSIBLE_COUNTS
     if inflate.is_compressed(log.source):
         return "this fio cannot inflate it; run fio --inflate-log=FILE with the version that wrote it"
     return f"it does not hold the rows of a fio {log.kind} log; it begins {text.strip()[:60]!r}"

@@ -1,0 +1,34 @@
+import os
+from contextlib import ExitStack
+
+import pytest
+from hypothesis import settings
+from lab import Lab
+
+settings.register_profile("quick", derandomize=True, database=None, deadline=None, max_examples=40)
+settings.register_profile("full", settings.get_profile("quick"), max_examples=600)
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--full", action="store_true", help="also run the long counts and slow set-ups")
+
+
+def pytest_configure(config):
+    settings.load_profile("full" if config.getoption("--full") else "quick")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--full"):
+        items[:] = [item for item in items if "full" not in item.keywords]
+
+
+@pytest.fixture(autouse=True)
+def _in_own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def lab(tmp_path):
+    with ExitStack() as stack:
+        yield Lab(tmp_path, stack)

@@ -1,0 +1,132 @@
+"""Hardware that cannot be had in a test, as sysfs and the tools describe it."""
+
+import os
+import posixpath
+import stat
+
+import pytest
+
+from fioscope.bench.block_device import BlockDevice
+from fioscope.bench.cache_doubts import cache_caveats
+from fioscope.bench.host import FileStatus, Output
+from fioscope.bench.job import Section
+from fioscope.bench.mounts import Mount, mount_of
+from fioscope.bench.plan import TargetSpec
+from fioscope.bench.target import Target, inspect_target
+from fioscope.bench.usage import device_usage
+
+DISK = "/sys/devices/pci0000:00/0000:00:17.0/ata3/host2/target2:0:0/2:0:0:0/block/sdb"
+SATA_DISK = {
+    f"{DISK}/dev": "8:16",
+    f"{DISK}/size": "937703088",
+    f"{DISK}/device/model": "Acme SSD 480GB  ",
+    f"{DISK}/device/rev": "1B6Q",
+    f"{DISK}/device/wwid": "naa.5002538e00000001",
+    f"{DISK}/queue/rotational": "0",
+    f"{DISK}/queue/scheduler": "none [mq-deadline] bfq",
+    f"{DISK}/queue/write_cache": "write back",
+    f"{DISK}/sdb1/dev": "8:17",
+    f"{DISK}/sdb1/partition": "1",
+    "/sys/class/ata_link/link3/sata_spd": "6.0 Gbps",
+    "/run/udev/data/b8:16": "E:ID_SERIAL_SHORT=S123\n",
+    "/proc/self/mountinfo": "25 1 8:2 / / rw - ext4 /dev/sda2 rw",
+    "/proc/swaps": "Filename\tType\tSize\tUsed\tPriority",
+    "/proc/1/fdinfo/0": "flags:\t02",
+}
+
+
+class RecordedHost:
+    own_process = "99"
+
+    def __init__(self, files, answers=None, minor=16):
+        self.files, self.answers, self.minor = files, answers, minor
+
+    def read(self, path):
+        return self.files.get(path)
+
+    def names(self, folder):
+        below = {path.removeprefix(f"{folder}/").split("/")[0] for path in self.files if path.startswith(f"{folder}/")}
+        return sorted(below) or None
+
+    def real_path(self, path):
+        return DISK if path.startswith("/sys/dev/block/") else posixpath.normpath(path)
+
+    def link(self, path):
+        return None
+
+    def status(self, path):
+        minor = {"/dev/sdb": self.minor, "/dev/sdb1": 17}.get(path)
+        return minor and FileStatus(stat.S_IFBLK, 5, 1, 0, 0, os.makedev(8, minor))
+
+    def run(self, command):
+        if self.answers is None:
+            return None
+        return Output(0, self.answers[command[-1]]) if command[-1] in self.answers else Output(2, "")
+
+    def is_busy(self, device):
+        return False
+
+
+def usage(files=None, answers=None):
+    return device_usage(BlockDevice(RecordedHost(SATA_DISK | (files or {}), answers), DISK), "/dev/sdb", False)
+
+
+def test_a_free_disk_is_free():
+    assert usage(answers={"/dev/sdb1": "TYPE=ext4"}) == ((), ())
+
+
+@pytest.mark.parametrize(
+    ("files", "answers", "words"),
+    [
+        (
+            {f"{DISK}/sdb1/holders/dm-0/dm/uuid": "LVM-abc", f"{DISK}/sdb1/holders/dm-0/dm/name": "vg-root"},
+            {},
+            "/dev/sdb1 is held by LVM (vg-root)",
+        ),
+        ({f"{DISK}/holders/dm-1/dm/uuid": "CRYPT-LUKS2-abc"}, {}, "it is held by dm-crypt (dm-1)"),
+        ({f"{DISK}/holders/md127/dev": "9:127"}, {}, "it is held by md (md127)"),
+        ({}, {"/dev/sdb1": "LABEL=tank\nTYPE=zfs_member"}, "/dev/sdb1 belongs to a ZFS pool"),
+        ({}, {"/dev/sdb": "TYPE=LVM2_member"}, "it belongs to LVM"),
+        (
+            {"/proc/self/mountinfo": "30 1 0:44 / /my\\040data rw - btrfs /dev/sdb1 rw"},
+            {},
+            "/dev/sdb1 is mounted on /my data",
+        ),
+    ],
+)
+def test_a_disk_in_use(files, answers, words):
+    [use] = usage(files, answers).uses
+    assert use.startswith(words)
+
+
+def test_a_fact_that_cannot_be_gathered_is_named():
+    unknown = " ".join(usage({"/proc/self/mountinfo": None}).unknown)
+    assert "whether it is mounted" in unknown and "whether /dev/sdb belongs to LVM" in unknown
+
+
+def test_a_drive_is_described_and_known_by_its_serial_number_under_any_device_number():
+    target = inspect_target(TargetSpec("/dev/sdb"), RecordedHost(SATA_DISK))
+    assert target.size == 480_103_981_056
+    assert target.device.facts() == {
+        "device": "/dev/sdb", "model": "Acme SSD 480GB", "serial": "S123", "wwid": "naa.5002538e00000001",
+        "firmware": "1B6Q", "rotation": "solid state", "link": "SATA, 6.0 Gbps", "scheduler": "mq-deadline",
+        "write_cache": "write back",
+    }  # fmt: skip
+    assert inspect_target(target.spec, RecordedHost(SATA_DISK, minor=32)).identity == target.identity
+    twin = SATA_DISK | {"/run/udev/data/b8:16": "E:ID_SERIAL_SHORT=S124\n"}
+    assert inspect_target(target.spec, RecordedHost(twin)).identity != target.identity
+
+
+def test_the_mount_table_of_macos_and_freebsd():
+    host = RecordedHost({}, {"mount": "zroot/ROOT on / (zfs, local)\ntank/my data on /tank (zfs, local, noatime)"})
+    assert mount_of(host, "/tank/x") == (None, "/tank", "zfs", "tank/my data", "local, noatime")
+    assert mount_of(host, "/tanker").point == "/"
+
+
+@pytest.mark.parametrize(
+    ("filesystem", "gib", "doubted"), [("zfs", 1, True), ("fuse.sshfs", 1, True), ("zfs", 32, False), ("xfs", 1, False)]
+)
+def test_the_size_that_a_cache_caveat_names_avoids_it(filesystem, gib, doubted):
+    target = Target(TargetSpec("/x"), "directory", "/x", gib * 2**30, {}, Mount(None, "/x", filesystem, "x", ""))
+    caveats = list(cache_caveats([Section("a", {"direct": "1"})], target, 16 * 2**30))
+    assert ["--size 32G" in caveat.message for caveat in caveats] == [True] * doubted
