@@ -18,7 +18,9 @@ samples = st.lists(st.integers(1, 10**10), min_size=2, max_size=40)
 def latency_of(values):
     counts = Counter(bucket_midpoint(int(index)) for index in bucket_numbers(np.array(values)))
     mean, deviation = statistics.fmean(values), statistics.stdev(values)
-    return Latency(len(values), mean, deviation, min(values), max(values), None, Histogram(counts))
+    return Latency(
+        len(values), mean, deviation, min(values), max(values), None, Histogram(list(counts), list(counts.values()))
+    )
 
 
 def stats_of(values):

@@ -1,5 +1,6 @@
 import gzip
 import math
+import re
 import shutil
 import statistics
 import subprocess
@@ -33,6 +34,7 @@ from support import (
 )
 
 from fioscope.readers.logs import inflate, rows, workers
+from fioscope.readers.logs.digits import parse_exact
 
 
 def amount(found):
@@ -350,3 +352,22 @@ def test_read_logs_fills_the_table_and_otherwise_no_log_is_opened():
     )
     printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
     assert "OPENED" not in printed and printed.endswith("set()\n")
+
+
+@given(
+    st.lists(
+        st.lists(st.integers(0, 16).flatmap(lambda digits: st.integers(0, 10**digits - 1)), min_size=5, max_size=5),
+        min_size=1,
+    )
+)
+def test_the_fast_parser_reads_what_python_reads(table):
+    text = "".join(", ".join(map(str, row)) + "\n" for row in table)
+    assert parse_exact(text.encode(), 5, range(5)).tolist() == table
+
+
+@given(st.integers(0, 33), st.integers(0, 2), st.text("019, \n-.x", max_size=2))
+def test_the_fast_parser_declines_whatever_is_not_exactly_fios(start, length, insert):
+    text = "10, 2345, 0, 4096\n11, 678, 1, 512\n"
+    text = text[:start] + insert + text[start + length :]
+    parsed = parse_exact(text.encode(), 4, range(4))
+    assert (parsed is not None) == bool(re.fullmatch(r"(\d+, \d+, \d+, \d+\n)+", text))

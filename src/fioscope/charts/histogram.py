@@ -1,6 +1,7 @@
 """`histogram`: what share of I/Os took how long, on one rising axis."""
 
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -97,7 +98,10 @@ def histogram_chart(points: Sequence[Point], options: ChartOptions) -> Chart:
 
 def _bins(stats: IoStats, kind: str) -> dict[int, int]:
     latency = stats.lat if kind == "lat" else stats.clat
-    return dict(latency.histogram.counts) if latency and latency.histogram else {}
+    bins: Counter[int] = Counter()
+    for midpoint, count in zip(*latency.histogram, strict=True) if latency and latency.histogram else ():
+        bins[midpoint] += count
+    return bins
 
 
 def _has_bins(about: Subject, points: Sequence[Point]) -> str | None:

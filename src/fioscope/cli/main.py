@@ -1,5 +1,6 @@
 """The `fioscope` command: its subcommands, and the one place where errors become exit statuses."""
 
+import gc
 import os
 import sys
 from contextlib import suppress
@@ -51,7 +52,11 @@ def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="backslashreplace")
-    sys.exit(exit_status(sys.argv[1:]))
+    # Reading makes many objects and few cycles; searching them, also at exit, would take a fifth of the time.
+    gc.set_threshold(1_000_000)
+    status = exit_status(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)
 
 
 def exit_status(arguments: list[str]) -> int:

@@ -2,9 +2,9 @@
 
 import math
 from bisect import bisect_left
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate
+from operator import mul
 from typing import NamedTuple
 
 BUCKETS = 1856
@@ -26,23 +26,28 @@ def bucket_midpoint(index: int) -> int:
 
 
 class Histogram(NamedTuple):
-    counts: Mapping[int, int]
-    """I/Os by the midpoint of their bucket, in ns."""
+    """I/Os by the midpoint of their bucket, in ns. A midpoint may come several times, and in any order."""
+
+    midpoints: Sequence[int]
+    counts: Sequence[int]
 
     def percentiles(self, percents: Iterable[float]) -> list[float | None]:
         """For each share, the midpoint of the first bucket whose running count reaches it, as in fio."""
-        midpoints = sorted(self.counts)
-        running = list(accumulate(map(self.counts.__getitem__, midpoints)))
+        order = sorted(range(len(self.midpoints)), key=self.midpoints.__getitem__)
+        running = list(accumulate(map(self.counts.__getitem__, order)))
         if not running or not running[-1]:
             return [None for _ in percents]
-        return [midpoints[bisect_left(running, max(1, running[-1] * percent / 100))] for percent in percents]
+        wanted = (min(max(1, running[-1] * percent / 100), running[-1]) for percent in percents)
+        return [self.midpoints[order[bisect_left(running, count)]] for count in wanted]
 
 
 def merge_histograms(histograms: Iterable[Histogram]) -> Histogram:
-    counts: Counter[int] = Counter()
+    midpoints: list[int] = []
+    counts: list[int] = []
     for histogram in histograms:
-        counts.update(histogram.counts)
-    return Histogram(counts)
+        midpoints += histogram.midpoints
+        counts += histogram.counts
+    return Histogram(midpoints, counts)
 
 
 class Latency(NamedTuple):
@@ -70,31 +75,25 @@ def merge_latencies(latencies: Sequence[Latency | None]) -> Latency | None:
     if len(latencies) == 1:
         return latencies[0]
     known = [latency for latency in latencies if latency is not None]
-    samples = sum(latency.samples for latency in known)
-    if len(known) < len(latencies) or not samples:
+    if not known or len(known) < len(latencies):
         return None
-    means = [(part.samples, part.mean_ns) for part in known if part.mean_ns is not None]
-    mean = sum(weight * value for weight, value in means) / samples if len(means) == len(known) else None
-    minima = [part.min_ns for part in known if part.min_ns is not None]
-    maxima = [part.max_ns for part in known if part.max_ns is not None]
-    histograms = [part.histogram for part in known if part.histogram is not None]
+    weights, means, deviations, minima, maxima, _, histograms = zip(*known, strict=True)
+    samples = sum(weights)
+    if not samples:
+        return None
+    mean = deviation = None
+    if None not in means:
+        mean = sum(map(mul, weights, means)) / samples
+        if None not in deviations and samples > 1:
+            parts = zip(weights, means, deviations, strict=True)
+            squares = sum([max(count - 1, 0) * spread**2 + count * (own - mean) ** 2 for count, own, spread in parts])
+            deviation = math.sqrt(squares / (samples - 1))
     return Latency(
         samples,
         mean,
-        _pooled_deviation(known, samples, mean),
-        min(minima) if len(minima) == len(known) else None,
-        max(maxima) if len(maxima) == len(known) else None,
+        deviation,
+        None if None in minima else min(minima),
+        None if None in maxima else max(maxima),
         None,
-        merge_histograms(histograms) if len(histograms) == len(known) else None,
+        None if None in histograms else merge_histograms(histograms),
     )
-
-
-def _pooled_deviation(parts: Sequence[Latency], samples: float, mean: float | None) -> float | None:
-    if mean is None or samples <= 1:
-        return None
-    squares = 0.0
-    for part in parts:
-        if part.stddev_ns is None or part.mean_ns is None:
-            return None
-        squares += max(part.samples - 1, 0) * part.stddev_ns**2 + part.samples * (part.mean_ns - mean) ** 2
-    return math.sqrt(squares / (samples - 1))

@@ -56,15 +56,10 @@ def merge_stats(concurrent: Sequence[IoStats]) -> IoStats:
     """The whole of I/O that ran at the same time: rates add, latencies pool."""
     if len(concurrent) == 1:
         return concurrent[0]
+    *amounts, runtimes, lat, clat, slat, _ = zip(*concurrent, strict=True)
+    iops, bandwidth, ios, size = [None if None in values else sum(values) for values in amounts]
     return IoStats(
-        iops=_sum_if_known([part.iops for part in concurrent]),
-        bw_bytes=_sum_if_known([part.bw_bytes for part in concurrent]),
-        ios=_count_if_known([part.ios for part in concurrent]),
-        io_bytes=_count_if_known([part.io_bytes for part in concurrent]),
-        runtime_s=max(part.runtime_s for part in concurrent),
-        lat=merge_latencies([part.lat for part in concurrent]),
-        clat=merge_latencies([part.clat for part in concurrent]),
-        slat=merge_latencies([part.slat for part in concurrent]),
+        iops, bandwidth, ios, size, max(runtimes), merge_latencies(lat), merge_latencies(clat), merge_latencies(slat)
     )
 
 
@@ -84,13 +79,3 @@ def with_total(stats: dict[str, IoStats]) -> dict[str, IoStats]:
     if data:
         stats["total"] = merge_stats(data)
     return stats
-
-
-def _sum_if_known(values: Sequence[float | None]) -> float | None:
-    known = [value for value in values if value is not None]
-    return sum(known) if len(known) == len(values) else None
-
-
-def _count_if_known(values: Sequence[int | None]) -> int | None:
-    total = _sum_if_known(values)
-    return None if total is None else int(total)

@@ -1,8 +1,9 @@
 """fio's JSON and json+ reports, from 2.x on."""
 
+from array import array
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from operator import itemgetter
 from typing import Any
 
@@ -179,13 +180,18 @@ def _sync(found: Json, runtime_s: float) -> IoStats | None:
 def _latency(found: Json | None, unit: int, weight: float) -> Latency | None:
     if not found or not (found.get("max") or found.get("mean")):
         return None
-    mean, deviation = _number(found["mean"]), _number(found.get("stddev"))
-    least, most = _number(found.get("min")), _number(found.get("max"))
+    figures: tuple[Any, ...]
+    figures = found["mean"], found.get("stddev"), found.get("min"), found.get("max"), found.get("N", weight)
+    try:
+        is_plain = min(figures) >= 0 and sum(figures) < _LARGEST
+    except TypeError:
+        is_plain = False
+    mean, deviation, least, most, samples = figures if is_plain else map(_number, figures)
     if unit != 1:
         mean, deviation, least, most = (value and value * unit for value in (mean, deviation, least, most))
     stated, bins = found.get("percentile"), found.get("bins")
     return Latency(
-        _number(found.get("N")) or weight,
+        samples or weight,
         mean,
         deviation,
         least,
@@ -201,25 +207,30 @@ def _percents(keys: tuple[str, ...]) -> tuple[float, ...]:
 
 
 def _percentiles(stated: Json, unit: int) -> Mapping[float, float] | None:
-    values = list(map(int, stated.values()))
-    if not 0 < max(values) < _LARGEST or min(values) < 0:
+    values = list(stated.values())
+    if not 0 < sum(values) < _LARGEST or min(values) < 0:
         return None
     if unit != 1:
         values = [value * unit for value in values]
     return dict(zip(_percents(tuple(stated)), values, strict=True))
 
 
+@cache
+def _usual_midpoints() -> Mapping[str, int]:
+    return {str(midpoint): midpoint for midpoint in map(bucket_midpoint, range(BUCKETS))}
+
+
 def _histogram(bins: Json, unit: int) -> Histogram | None:
     if "FIO_IO_U_PLAT_BITS" in bins:  # before 2.20 the keys are bucket numbers
-        numbered = ((int(key), count) for key, count in bins.items() if key.isdigit() and count)
-        counts = {bucket_midpoint(min(index, BUCKETS)) * unit: int(count) for index, count in numbered}
-    elif unit == 1:
-        counts = dict(zip(map(int, bins), map(int, bins.values()), strict=True))
-    else:
-        counts = {int(key) * unit: int(count) for key, count in bins.items()}
-    if not counts or not all(0 <= min(side) <= max(side) < _LARGEST for side in (counts, counts.values())):
+        bins = {str(bucket_midpoint(min(int(key), BUCKETS))): bins[key] for key in bins if key.isdigit() and bins[key]}
+    try:
+        midpoints = list(map(_usual_midpoints().__getitem__, bins))  # quicker than parsing, and shares the numbers
+    except KeyError:
+        midpoints = list(array("Q", map(int, bins)))
+    counts = list(bins.values())
+    if not 0 < sum(counts) < _LARGEST or min(counts) < 0:
         return None
-    return Histogram(counts)
+    return Histogram(midpoints if unit == 1 else [midpoint * unit for midpoint in midpoints], counts)
 
 
 def _clat_shares(job: Json) -> Sequence[float] | None:

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any, NamedTuple
 
+import orjson
+
 from fioscope.model.errors import UnreadableError
 from fioscope.readers import limits
 
@@ -26,6 +28,14 @@ Piece = dict[str, Any] | str | Broken
 
 def split_documents(text: str) -> Iterator[Piece]:
     """Documents, broken documents and the text around them, in order."""
+    if text.startswith("{"):
+        try:
+            whole = orjson.loads(text)  # three times as fast, but only for a clean document on its own
+        except orjson.JSONDecodeError:
+            pass
+        else:
+            yield from _fio_documents(whole, 0)
+            return
     # Each piece is decoded from a slice of its own, so that many broken ones cost no more than one.
     starts = [match.start() for match in _FIO_START.finditer(text)] or _other_starts(text)
     if not starts or starts[0]:

@@ -1,12 +1,10 @@
 """Paths in, labelled points out."""
 
-import gc
 import os
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -41,35 +39,22 @@ class _Member(NamedTuple):
 
 def load(arguments: Sequence[tuple[str | None, str]], assumptions: LogAssumptions = _NO_ASSUMPTIONS) -> Dataset:
     """Read each (label, path). Raises `UsageError` if there is not one point in them."""
-    with _without_cycle_collection():
-        _folder_set.cache_clear()  # the working directory may have changed
-        found = searches(arguments, assumptions.kind)
-        problems: list[Problem] = []
-        members = [(search.label, member) for search in found for member in _members(search, problems)]
-        if not members:
-            raise UsageError(_nothing_usable(found, problems))
-        labels = shortest_labels(member.set_path for label, member in members if label is None)
-        points, circumstances = [], {}
-        seen: Counter[str] = Counter()
-        for label, (point, set_path, facts) in members:
-            name = labels[set_path] if label is None else label
-            seen[point.id] += 1
-            points.append(point._replace(label=name, id=point.id if seen[point.id] == 1 else f"{name}={point.id}"))
-            if facts is not None:
-                circumstances[name, set_path] = Circumstances(name, facts)
+    _folder_set.cache_clear()  # the working directory may have changed
+    found = searches(arguments, assumptions.kind)
+    problems: list[Problem] = []
+    members = [(search.label, member) for search in found for member in _members(search, problems)]
+    if not members:
+        raise UsageError(_nothing_usable(found, problems))
+    labels = shortest_labels(member.set_path for label, member in members if label is None)
+    points, circumstances = [], {}
+    seen: Counter[str] = Counter()
+    for label, (point, set_path, facts) in members:
+        name = labels[set_path] if label is None else label
+        seen[point.id] += 1
+        points.append(point._replace(label=name, id=point.id if seen[point.id] == 1 else f"{name}={point.id}"))
+        if facts is not None:
+            circumstances[name, set_path] = Circumstances(name, facts)
     return Dataset(tuple(points), tuple(problems), tuple(circumstances.values()), assumptions)
-
-
-@contextmanager
-def _without_cycle_collection() -> Iterator[None]:
-    """Reading makes many objects and no cycles; looking for cycles would take a third of its time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _members(search: Search, problems: list[Problem]) -> list[_Member]:

@@ -2,7 +2,10 @@
 
 import csv
 import io
+import json
 from collections.abc import Iterable, Sequence
+
+import orjson
 
 from fioscope.model.point import Point, Value
 from fioscope.model.stats import METRICS
@@ -20,6 +23,14 @@ def csv_cells(cells: Iterable[Value]) -> str:
     return line.getvalue()[:-2]
 
 
+def _number_cells(values: Sequence[float | None]) -> str:
+    try:
+        text = orjson.dumps(values).decode()  # ten times as fast as `repr` on floats
+    except orjson.JSONEncodeError:  # a sum beyond 64 bits
+        text = json.dumps(values, separators=(",", ":"))
+    return text[1:-1].replace("null", "")
+
+
 def table_csv(points: Sequence[Point]) -> str:
     table = FlatTable(points)
     unused = "," * (len(METRICS) - 1)
@@ -29,7 +40,7 @@ def table_csv(points: Sequence[Point]) -> str:
         figures: dict[int, str] = {id(None): unused}  # `total` is mostly the same object as one direction
         for stats in map(point.stats.get, table.directions):
             if stats and id(stats) not in figures:
-                figures[id(stats)] = ",".join(["" if value is None else repr(value) for value in stats.values()])
+                figures[id(stats)] = _number_cells(stats.values())
             cells.append(figures[id(stats)])
         cells.append(csv_cells([caveat_text(point.caveats)]) if point.caveats else "")
         lines.append(",".join(cells))

@@ -68,7 +68,7 @@ class _Pass:
         opened = self.task.opened
         tolerance = 0 if opened.log.job_number is None else _DISORDER_MS
         for rows in read_rows(opened.log, opened.layout, self.damage, advance):
-            times = np.ascontiguousarray(rows[:, TIME])
+            times = rows[:, TIME]
             restarts = np.flatnonzero(np.diff(times, prepend=self.previous_ms) < -tolerance)
             self.previous_ms = int(times[-1])
             for number, stretch in enumerate(np.split(rows, restarts)):

@@ -18,6 +18,7 @@ from fioscope.model.units import counted, format_size
 from fioscope.readers import limits
 from fioscope.readers.encoding import encoding_of, plain
 from fioscope.readers.logs import inflate
+from fioscope.readers.logs.digits import parse_exact
 from fioscope.readers.sources import opened
 
 TIME, VALUE, DIRECTION, BLOCK_SIZE, MAXIMUM = range(5)
@@ -28,7 +29,7 @@ IMPOSSIBLE_COUNTS = (
     "its counts are impossible, as some versions of fio make them in client/server mode; use a newer fio"
 )
 
-_BLOCK_BYTES = 1 << 20
+_BLOCK_BYTES = 1 << 18  # with its temporary arrays, it fits a processor cache
 _HEAD_BYTES = 1 << 16
 _SEPARATORS = re.compile(r"[\s\"']*[,;\t][\s\"']*|\s+")
 _NUMBER = re.compile(r"\d{1,18}|0x[0-9a-fA-F]{1,8}", re.ASCII)
@@ -63,17 +64,26 @@ def probe(log: Log) -> Layout:
         return Layout(5, None, head if structs[2] else head[:, :MAXIMUM], log.source.size, structs)
     with closing(_blocks(log, _HEAD_BYTES)) as blocks:
         text = next(blocks, b"").decode()
-    lines = [fields for line in text.split("\n") if (fields := _fields(line))]
-    if not lines:
+    table = _first_rows(text)
+    if table is None:
         raise UnreadableError(_why_no_rows(log, text))
-    widths = Counter(map(len, lines))
-    width = max(widths, key=lambda width: (widths[width], width))
-    table = np.array([_numbers(fields) for fields in lines if len(fields) == width], dtype=np.int64)
+    width = table.shape[1]
     columns = _columns(log, table)
     head = table if columns is None else table[:, columns]
     if np.count_nonzero(head[:, _direction_column(log)] > 2) * 10 > len(head):
         raise UnreadableError(_why_no_rows(log, text))
     return Layout(width, columns, _valid(head, log, Damage()), len(text))
+
+
+def _first_rows(text: str) -> Integers | None:
+    """Every column of the rows that have the commonest number of them."""
+    width = text.partition("\n")[0].count(",") + 1
+    if 4 <= width <= 8 and (exact := parse_exact(text.encode(), width, range(width))) is not None:
+        return exact
+    lines = [fields for line in text.split("\n") if (fields := _fields(line))]
+    widths = Counter(map(len, lines))
+    width = max(widths, key=lambda width: (widths[width], width), default=0)
+    return np.array([_numbers(fields) for fields in lines if len(fields) == width], np.int64) if lines else None
 
 
 def _why_no_rows(log: Log, text: str) -> str:
@@ -138,6 +148,8 @@ def _text_rows(log: Log, layout: Layout, damage: Damage, advance: Callable[[int]
 
 
 def _parse_clean(block: bytes, layout: Layout) -> Integers | None:
+    if layout.columns and (exact := parse_exact(block, layout.width, layout.columns)) is not None:
+        return exact
     try:
         rows: Integers = np.loadtxt(
             io.BytesIO(block),
