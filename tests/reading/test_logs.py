@@ -371,3 +371,9 @@ def test_the_fast_parser_declines_whatever_is_not_exactly_fios(start, length, in
     text = text[:start] + insert + text[start + length :]
     parsed = parse_exact(text.encode(), 4, range(4))
     assert (parsed is not None) == bool(re.fullmatch(r"(\d+, \d+, \d+, \d+\n)+", text))
+
+
+@pytest.mark.parametrize("damaged", ["n/a, 100, 0, 0", "1,000, 100, 0, 0", "1000, #REF!, 0, 0"])
+def test_a_damaged_row_is_a_gap_and_not_a_stall(damaged):
+    found = document("series", write("X_IOPS.1.LOG", f"{damaged}\n2000, 100, 0, 0\n3000, 100, 0, 0\n4000, 100, 0, 0\n"))
+    assert found["series"][0]["values"] == [None, 100, 100, 100] and len(found["problems"]) == 1

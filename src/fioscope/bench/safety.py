@@ -53,7 +53,8 @@ def refusals(job: Job, target: Target, usage: Usage | None, permissions: Permiss
             reasons += [f"{path} is in use, and is never written while it is: {use}." for use in usage.uses]
         if not permissions.destructive:
             reasons.append(
-                f"{writes(job)} would overwrite data on {path}. If that data can go, add --destructive; "
+                f"{writes(job)} is not a plain read, and could overwrite data on {path}. If that data can go, "
+                "add --destructive; "
                 "to measure writes without loss, name a directory instead."
             )
     return reasons

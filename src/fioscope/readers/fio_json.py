@@ -180,8 +180,13 @@ def _sync(found: Json, runtime_s: float) -> IoStats | None:
 def _latency(found: Json | None, unit: int, weight: float) -> Latency | None:
     if not found or not (found.get("max") or found.get("mean")):
         return None
-    figures: tuple[Any, ...]
-    figures = found["mean"], found.get("stddev"), found.get("min"), found.get("max"), found.get("N", weight)
+    figures: list[Any] = [
+        found["mean"],
+        found.get("stddev"),
+        found.get("min"),
+        found.get("max"),
+        found.get("N", weight),
+    ]
     try:
         is_plain = min(figures) >= 0 and sum(figures) < _LARGEST
     except TypeError:

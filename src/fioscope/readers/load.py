@@ -179,5 +179,6 @@ def _nothing_usable(found: Sequence[Search], problems: Sequence[Problem]) -> str
     elif others := [name for search in found for name in search.scan.others]:
         examples = ", ".join(posixpath.basename(name) for name in others[:5])
         lines.append(f"It holds {counted(len(others), 'other file')} ({examples}{', ...' if len(others) > 5 else ''}).")
-    lines.append("fioscope reads fio's JSON, text and terse output and its logs, also in .gz, .tar.gz and .zip files.")
+    if not problems:
+        lines.append("fioscope reads fio's JSON, text and terse output and its logs, also in .gz, .tar.gz and .zip.")
     return "\n".join(lines)

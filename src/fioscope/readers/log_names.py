@@ -9,7 +9,9 @@ from fioscope.model.point import Value
 from fioscope.model.workload import MIXED_MODES, MODE_NAMES
 from fioscope.readers.fio_options import fio_size, mode_of
 
-_LOG_NAME = re.compile(r"(.*)_(bw|iops|lat|clat|slat|clat_hist)(?:\.(\d{1,7}))?\.log(?:\.(.+?))??(?:\.fz)?(?:\.gz)?")
+_LOG_NAME = re.compile(
+    r"(.*)_(bw|iops|lat|clat|slat|clat_hist)(?:\.(\d{1,7}))?\.log(?:\.(.+?))??(?:\.fz)?(?:\.gz)?", re.IGNORECASE
+)
 _NOT_HOSTS = frozenset({"txt", "csv", "fz", "gz"})
 _COPIES = frozenset({"bak", "old", "orig", "save", "tmp", "swp"})
 _MODE = re.compile(
@@ -32,13 +34,13 @@ class LogName(NamedTuple):
 
 
 def parse_log_name(file_name: str) -> LogName | None:
-    match = _LOG_NAME.fullmatch(file_name) if ".log" in file_name else None
+    match = _LOG_NAME.fullmatch(file_name) if ".log" in file_name.lower() else None
     if not match:
         return None
     prefix, host = match[1], None if match[4] in _NOT_HOSTS else match[4]
     if host in _COPIES:  # a run of its own, and never added to the original
         prefix, host = f"{prefix} ({host})", None
-    return LogName(prefix, cast(LogKind, match[2]), int(match[3]) if match[3] else None, host)
+    return LogName(prefix, cast(LogKind, match[2].lower()), int(match[3]) if match[3] else None, host)
 
 
 def params_from_name(folder: str, prefix: str) -> dict[str, Value]:

@@ -29,7 +29,7 @@ class AveragedReader:
     def __init__(self, totals: Totals, block_size: int | None, advance: Callable[[int], None]) -> None:
         self.totals, self.block_size, self.advance = totals, block_size, advance
         self._open_ends: dict[str, list[tuple[int, int]]] = {kind: [] for kind in RATE_KINDS}
-        self._cut_off: set[str] = set()
+        self._damage: dict[str, Damage] = {}
 
     def add(self, job: JobLogs) -> None:
         segments = {kind: self._segments(opened) for kind, opened in job.items()}
@@ -77,8 +77,7 @@ class AveragedReader:
             return []
         if message := damage.message():
             self.totals.problems.append(Problem(log.source.name, message))
-        if damage.is_cut_off:
-            self._cut_off.add(log.source.name)
+        self._damage[log.source.name] = damage
         if own.start and (log.job_number is not None or log.jobs[0].runtime_s is None):
             self.totals.caveats.append(earlier_runs(log.source.name))
         return segments[own.start : own.stop]
@@ -90,14 +89,13 @@ class AveragedReader:
         length = max(logged, expected)
         first = int(_nearest_window(rows[:1, TIME], interval)[0])
         shift = round(job.start_s * 1000 / interval)
-        rates = {}
-        for number in {
-            *np.unique(rows[:, DIRECTION]).tolist(),
-            *(number for known, number in self.totals.amounts if known == kind),
-        }:
+        rates, damage = {}, self._damage[opened.log.source.name]
+        for number in np.unique(rows[:, DIRECTION]).tolist():
             values = _held_values(rows[rows[:, DIRECTION] == number], interval, length) * (1024 if kind == "bw" else 1)
-            if expected == logged + 1 or opened.log.source.name in self._cut_off:
+            if expected == logged + 1 or damage.is_cut_off:
                 values[logged:] = np.nan
+            if damage.rows:  # a window without a row may have lost it
+                values[values == 0] = np.nan
             if first > _LATE_START_WINDOWS and not job.runtime_s:
                 values[: first - 1] = np.nan
             rates[number] = values

@@ -31,7 +31,6 @@ IMPOSSIBLE_COUNTS = (
 
 _BLOCK_BYTES = 1 << 18  # with its temporary arrays, it fits a processor cache
 _HEAD_BYTES = 1 << 16
-_SEPARATORS = re.compile(r"[\s\"']*[,;\t][\s\"']*|\s+")
 _NUMBER = re.compile(r"\d{1,18}|0x[0-9a-fA-F]{1,8}", re.ASCII)
 _HISTOGRAM_WIDTHS = {FIRST_BUCKET + (buckets >> coarseness) for buckets in (1856, 1216) for coarseness in range(7)}
 
@@ -83,7 +82,9 @@ def _first_rows(text: str) -> Integers | None:
     lines = [fields for line in text.split("\n") if (fields := _fields(line))]
     widths = Counter(map(len, lines))
     width = max(widths, key=lambda width: (widths[width], width), default=0)
-    return np.array([_numbers(fields) for fields in lines if len(fields) == width], np.int64) if lines else None
+    if not lines or 2 * widths[width] < sum(map(_resembles_row, text.split("\n"))):  # edited beyond trust
+        return None
+    return np.array([_numbers(fields) for fields in lines if len(fields) == width], np.int64)
 
 
 def _why_no_rows(log: Log, text: str) -> str:
@@ -94,6 +95,8 @@ def _why_no_rows(log: Log, text: str) -> str:
         return IMPOSSIBLE_COUNTS
     if inflate.is_compressed(log.source):
         return "this fio cannot inflate it; run fio --inflate-log=FILE with the version that wrote it"
+    if any(map(_resembles_row, text.split("\n"))):
+        return f"its rows are not those of a fio {log.kind} log: they were edited, or numbers were reformatted"
     return f"it does not hold the rows of a fio {log.kind} log; it begins {text.strip()[:60]!r}"
 
 
@@ -168,20 +171,27 @@ def _parse_clean(block: bytes, layout: Layout) -> Integers | None:
 
 
 def _parse_untidy(block: bytes, layout: Layout, damage: Damage, has_begun: bool) -> Integers:
-    """Passes over prompts, headings and notes; a line among the rows that only starts like one is damage."""
+    """Passes over prompts, headings and notes. A line that only looks like a row is damage."""
     rows: list[list[int]] = []
     for line in block.decode().split("\n"):
         fields = _fields(line)
         if fields and len(fields) == layout.width:
             rows.append(_numbers(fields))
-        elif fields or ((has_begun or rows) and line.lstrip(" \t\"'-\0")[:1].isdigit()):
+        elif _resembles_row(line) or ((has_begun or rows) and line.lstrip(" \t\"'-\0")[:1].isdigit()):
             damage.rows += 1
     table = np.array(rows, dtype=np.int64).reshape(-1, layout.width)
     return table if layout.columns is None else table[:, layout.columns]
 
 
+def _resembles_row(line: str) -> bool:
+    return sum(field.strip(' "').isdigit() for field in re.split("[,;\t]", line, maxsplit=8)) >= 3
+
+
 def _fields(line: str) -> list[str] | None:
-    fields = _SEPARATORS.split(" ".join(line.strip(" \t\"',;\x1a").split()))
+    """Whatever separates them, as long as it is the same throughout: `1,000, 5` is not three numbers."""
+    line = " ".join(line.replace('"', "").split()).strip(" ,;\x1a")
+    separator = next((mark for mark in (";", ", ", ",") if mark in line), " ")
+    fields = [field.strip().removesuffix(".0") for field in line.split(separator)]
     return fields if len(fields) >= 3 and all(map(_NUMBER.fullmatch, fields)) else None
 
 
