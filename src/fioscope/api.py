@@ -89,13 +89,16 @@ class Results:
         window: str | float | None = None,
     ) -> "Figure":
         """Draw as `fioscope plot` does. Returns the matplotlib figure, and saves it if `output` is given."""
+        from fioscope.analysis.findings import explain
         from fioscope.charts.choice import ChartOptions
         from fioscope.charts.kinds import describe_chart
         from fioscope.charts.static.figure import draw, styled
+        from fioscope.model.finding import Questions
         from fioscope.report.output import IMAGE_FORMATS, checked_output, save_chart
 
         options = ChartOptions(x, by, metric, title, _seconds(window), self._dataset.assumptions)
-        chart = describe_chart(kind, self.points, options)
+        findings = explain(self._dataset._replace(points=self.points), (), Questions()) if kind == "bars" else None
+        chart = describe_chart(kind, self.points, options._replace(findings=findings))
         _warn(chart.problems)
         if output is not None:
             save_chart(chart, checked_output(output, IMAGE_FORMATS))

@@ -23,6 +23,15 @@ def test_the_text_table():
     )
 
 
+def test_unlike_jobs_that_ran_together_get_a_row_each_below_their_sum():
+    write_report("db/r.json", job("data", 900), job("data", 900), job("wal", 100, bs=16384, direction="write"))
+    rows = [line.split() for line in cli("table", "db").out.splitlines()[-2:]]
+    assert [row[:8] for row in rows] == [
+        ["job", "data", "randread", "4k", "1", "2", "read", "1,800"],
+        ["job", "wal", "randwrite", "16k", "1", "1", "write", "100"],
+    ]
+
+
 def test_completion_latency_stands_in_under_its_own_name():
     assert "* Completion latency (clat)" in cli("table", MADE / "text/out.json").out
     assert "*" not in cli("table", MADE / "per-io").out
@@ -90,7 +99,9 @@ def test_a_closed_pipe_is_no_error_message():
     assert done.stderr == b""
 
 
-@pytest.mark.parametrize("command", ["", "run", "resume", "presets", "table", "series", "plot", "report"])
+@pytest.mark.parametrize(
+    "command", ["", "run", "resume", "presets", "table", "series", "plot", "report", "explain", "compare", "check"]
+)
 def test_help_has_examples(command):
     call = cli(*command.split(), "--help")
     assert call.status == 0 and "Examples:" in call.out

@@ -4,11 +4,13 @@ import gzip
 import io
 import json
 import re
+import subprocess
 import sys
 import tarfile
 import zipfile
 
 import pytest
+from lab import need
 from pytest import approx
 from support import FIXTURES, cli, document, each_version, fio_json, kinds, one_point, points, write
 
@@ -200,3 +202,21 @@ def test_members_of_a_large_tar_can_be_read_in_any_order():
     found = document("series", "big.tar.gz", "--metric", "lat_mean_ns")["series"]
     assert [(each["label"], each["values"]) for each in found] == [(f"d{number}", [number]) for number in range(1, 7)]
     assert cli("table", "big.tar.gz").err == ""
+
+
+def live_fio(*options):
+    need("fio")
+    common = ["--ioengine=null", "--size=1g", "--time_based", "--rate_iops=100", "--eta=never"]
+    return write("out.txt", subprocess.run(["fio", *common, *options], check=True, capture_output=True).stdout)
+
+
+def test_status_dumps_of_stonewalled_jobs_as_text():
+    output = live_fio(
+        "--status-interval=500ms", "--runtime=1", "--name=a", "--name=b", "--stonewall", "--rate_iops=300"
+    )
+    assert [point["read"]["iops"] for point in points(output)] == approx([100, 300], rel=0.1)
+
+
+def test_terse_clones_stay_one_point_when_a_per_io_log_spoils_their_shares():
+    output = live_fio("--minimal", "--runtime=1", "--name=a", "--numjobs=4", "--write_bw_log=x")
+    assert one_point(output)["read"]["iops"] == approx(400, rel=0.1)

@@ -275,7 +275,8 @@ def test_splitting_a_log_between_jobs_or_blocks_changes_nothing(logged, random, 
         if key[1].endswith("_ns"):
             assert split[key]["values"] == approx(found["values"])
         else:  # how far the last window reaches depends on each job's own pace
-            assert split[key]["values"][:-1] == approx(found["values"][:-1])
+            whole_windows = max(0, len(found["values"]) - 2)
+            assert split[key]["values"][:whole_windows] == approx(found["values"][:whole_windows])
             assert amount(split[key]) == approx(amount(found), rel=1e-3)
 
 
@@ -377,3 +378,20 @@ def test_the_fast_parser_declines_whatever_is_not_exactly_fios(start, length, in
 def test_a_damaged_row_is_a_gap_and_not_a_stall(damaged):
     found = document("series", write("X_IOPS.1.LOG", f"{damaged}\n2000, 100, 0, 0\n3000, 100, 0, 0\n4000, 100, 0, 0\n"))
     assert found["series"][0]["values"] == [None, 100, 100, 100] and len(found["problems"]) == 1
+
+
+@pytest.mark.parametrize(("reported_iops", "in_the_gap"), [(1000, 1000), (600, 0)])
+def test_the_reports_total_tells_a_late_timer_from_a_stall(reported_iops, in_the_gap):
+    write_report("a/r.json", job(iops=reported_iops, seconds=1, options={"write_iops_log": "x", "log_avg_msec": "100"}))
+    write_log("a/x_iops.1.log", [(time, 1000, 0, 0) for time in (100, 200, 300, 800, 900, 1000)])
+    assert series("a", metric="iops")["values"] == [1000] * 3 + [in_the_gap] * 4 + [1000] * 3
+
+
+def test_fios_late_first_row_is_no_stall():
+    write_log("x_iops.1.log", [(time, 1000, 0, 0) for time in range(155, 1000, 100)])
+    assert set(series("x_iops.1.log", metric="iops")["values"]) == {1000}
+
+
+def test_one_last_io_makes_no_window_of_its_own():
+    write_log("x_lat.1.log", [(time, 9, time % 10 // 5, 4096) for time in range(0, 2001, 5)])
+    assert series("x_lat.1.log", metric="iops", direction="write")["values"] == approx([100, 100], rel=0.01)

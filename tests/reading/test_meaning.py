@@ -153,3 +153,17 @@ def test_where(sweep, conditions, count):
 def test_when_nothing_matches_it_says_what_is_there(sweep, condition, words):
     call = cli("table", "ssd", "--where", condition)
     assert (call.status, call.out) == (2, "") and words in call.err
+
+
+def test_verifying_follows_writing_so_their_rates_do_not_add():
+    entry = job(iops=200, seconds=10, direction="write", options={"verify": "crc32c"})
+    entry["read"] = job(iops=200_000, seconds=0.01)["read"]
+    point = one_point(write_report("r.json", entry))
+    assert (point["total"]["iops"], point["write"]["iops"], kinds(point)) == (approx(4000 / 10.01), 200, ["verify"])
+
+
+def test_sections_reported_as_one_do_not_take_the_last_ones_options():
+    entry = job(options={"iodepth": "8", "startdelay": "20"}, job_runtime=40_000, latency_depth=8)
+    point = one_point(write_report("r.json", entry))
+    assert [point["params"][key] for key in ("rw", "iodepth", "numjobs", "bs")] == [None, None, 4, 4096]
+    assert kinds(point) == ["options", "uneven"]

@@ -151,8 +151,18 @@ def test_a_job_files_errors(text, words):
 
 
 def test_a_scratch_file_is_large_enough_for_the_job(lab):
-    write("job.fio", "[a]\nsize=3m\noffset=1m\noffset_increment=3m\nnumjobs=3\n")
+    write("job.fio", "[a]\nfilename=x\nsize=3m\noffset=1m\noffset_increment=3m\nnumjobs=3\n")
     assert re.findall(r"(?m)^size=(\d+)", dry_run(lab.directory(), "--job", "job.fio")) == [
         str(10 * 2**20),
         str(3 * 2**20),
     ]
+
+
+def test_jobs_that_would_have_their_own_files_do_not_spoil_each_others_data(lab):
+    write(
+        "job.fio",
+        "[global]\nrw=randwrite\nverify=crc32c\nsize=2m\nunlink=1\n[a]\nnumjobs=3\n[b]\nfilename=b\n[c]\nfilename=c\n",
+    )
+    done = lab.run("run", lab.directory(), "--job", "job.fio", "-o", "out")
+    assert done.returncode == 0 and "scratch file of 10 MiB" in done.stderr, done.stderr
+    assert one_point("out")["read"]["io_bytes"] == 10 * 2**20

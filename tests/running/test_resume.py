@@ -162,3 +162,16 @@ def test_nohup_is_respected(lab):
     run.send_signal(signal.SIGHUP)
     run.communicate(timeout=60)
     assert run.returncode == 0
+
+
+def test_resume_writes_again_what_a_later_stage_verifies(lab):
+    stages = (
+        "[w]\nrw=write\nverify=md5\ndo_verify=0\n[r]\nstonewall\nruntime=2\ntime_based\n[v]\nstonewall\nverify=md5\n"
+    )
+    Path("job.fio").write_text(f"[global]\nfilename=x\nsize=2m\n{stages}")
+    run = lab.start("run", lab.directory(), "--job", "job.fio", "-o", "out")
+    started("003*")
+    run.kill()
+    run.wait()
+    assert lab.run("resume", "out").returncode == 0
+    assert [point["status"] for point in points("out")] == ["ok"] * 3

@@ -143,6 +143,23 @@ def test_destructive_permits_writes_to_the_target_and_nothing_else(lab):
     assert "Did you mean 'iodepth_low'?" in cli("run", target, "--set=iodepth_lwo=1").err
 
 
+@pytest.mark.parametrize(
+    "flags", [["--set=size=100%"], ["--set=offset=2m"], ["--set=size=2m", "--set=offset_increment=2m", "--numjobs=2"]]
+)
+def test_size_limits_what_is_written(lab, flags):
+    call = cli("run", lab.file(), *PERMITTED, "--size", "2M", *flags)
+    assert call.status == 3 and "offers only the first 2 MiB" in call.err
+
+
+@pytest.mark.parametrize(("flags", "offered_mib"), [(["--size", "2M"], 2), ([], 8), (["--job", "job.fio"], 8)])
+def test_a_strided_write_stays_within_what_was_offered(lab, flags, offered_mib):
+    target = lab.file()
+    write("job.fio", "[a]\ninvalidate=1")
+    beyond = target.read_bytes()[offered_mib * MIB :]
+    assert lab.run("run", target, *PERMITTED[2:], "--rw", "write:4k", "--bs", "64k", *flags).returncode == 0
+    assert target.read_bytes()[offered_mib * MIB :] == beyond
+
+
 def test_an_option_allowed_by_name_is_used(lab):
     done = lab.run("run", lab.file(), *allowed(f"exec_prerun=touch {lab.folder}/ran"), "--runtime", "50ms", "-o", "out")
     assert done.returncode == 0 and Path("ran").exists()

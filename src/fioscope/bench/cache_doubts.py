@@ -8,7 +8,7 @@ from fioscope.bench.job import Section
 from fioscope.bench.target import Target
 from fioscope.model.point import Caveat
 from fioscope.model.units import GIB
-from fioscope.readers.fio_options import is_on
+from fioscope.readers.fio_options import is_on, mode_of
 
 _MEMORY_FILESYSTEMS = ("tmpfs", "ramfs")
 _HOLES = Caveat(
@@ -48,6 +48,9 @@ def cache_caveats(sections: Sequence[Section], target: Target, memory_bytes: int
 def _cache_in_the_way(section: Section, target: Target, filesystem: str) -> str | None:
     if target.kind == "nbd":
         return None
+    is_synced = any(is_on(section.options, key) for key in ("fsync", "fdatasync", "sync"))
+    if is_synced and mode_of(section.options.get("rw", "read")) in ("write", "randwrite"):
+        return None  # such writes reach the drive however small the file is
     if not is_on(section.options, "direct"):
         return "I/O was buffered" if target.allows_direct_io else "The file system refuses direct I/O"
     if filesystem == "zfs":

@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from fioscope.bench.cache_doubts import cache_caveats
-from fioscope.bench.extent import EXTENT_KEYS, in_bytes, reach
+from fioscope.bench.extent import EXTENT_KEYS, in_bytes, overshoot, reach
 from fioscope.bench.job import LOG_PREFIX, Job, Options, Section, Workload
 from fioscope.bench.known_options import SIDE_FILE_OPTIONS, TARGET_OPTIONS, why_it_writes
+from fioscope.bench.regions import in_own_regions
 from fioscope.bench.target import Target
 from fioscope.model.errors import UsageError
 from fioscope.model.units import GIB, MIB, format_size
@@ -52,10 +53,10 @@ class Composer:
         usual = self.size or DEFAULT_SCRATCH_BYTES
         ends = []
         for workload in workloads:
-            for section in workload.sections or (Section("", {}),):
-                options = {**section.options, **({"size": str(self.size)} if self.size else {}), **workload.options}
-                is_sized = "size" in {**section.options, **workload.options} and not options["size"].endswith("%")
-                ends.append((is_sized and reach(Section("", options), usual)) or usual)
+            own = in_own_regions(self._overridden(workload), usual)[workload.stage.start : workload.stage.stop]
+            for section in own or [Section("", workload.options)]:
+                is_sized = not section.options.get("size", "%").endswith("%")
+                ends.append((is_sized and reach(section, usual)) or usual)
         return math.ceil(max(ends, default=usual) / MIB) * MIB
 
     def _tuned(self, workload: Workload, target: Target) -> dict[str, str]:
@@ -88,6 +89,7 @@ class Composer:
         span = max(0, target.size - offset) if target.kind == "directory" or not self.size else self.size
         span = min(span, self.size or span)
         jobs = whole_number(asked.get("numjobs", "1")) or 1
+        span = max(0, span - overshoot(asked))
         if jobs == 1 or asked["rw"].startswith("rand"):
             return {"size": str(span)} if span else {}
         block = fio_size(asked["bs"]) or MIB
@@ -99,26 +101,40 @@ class Composer:
             )
         return {"size": str(region), "offset_increment": str(region)}
 
+    def _overridden(self, workload: Workload) -> list[Section]:
+        """A job file's sections, with what flags and the plan change in them."""
+        changes = {"size": str(self.size)} if self.size else {}
+        if workload.runtime_s:
+            changes |= _timing(workload.runtime_s, 0)
+        if workload.ramp_s is not None:
+            changes["ramp_time"] = _time(workload.ramp_s)
+        return [
+            Section(name, _overlaid({**options, **changes}, workload.options)) for name, options in workload.sections
+        ]
+
     def _own_sections(self, workload: Workload, target: Target) -> Iterator[Section]:
-        names = {section.name for section in workload.sections}
-        for name, given in workload.sections:
-            options = {key: value for key, value in given.items() if key not in (*TARGET_OPTIONS, "stonewall", "name")}
-            if target.kind == "nbd":
-                options.pop("ioengine", None)
+        sections = self._overridden(workload)
+        if target.kind == "directory":
+            sections = in_own_regions(sections, self.size or DEFAULT_SCRATCH_BYTES)
+        names = {section.name for section in workload.running}
+        dropped = {*_giving_way(target), "stonewall", "name"} - workload.options.keys()
+        for name, given in sections[workload.stage.start : workload.stage.stop]:
+            options = {key: value for key, value in given.items() if key not in dropped}
             if (awaited := options.pop("wait_for", None)) in names:  # else it ran in an earlier stage
                 options["wait_for"] = _job_name(awaited or "")
-            if self.size:
-                options["size"] = str(self.size)
-            if workload.runtime_s:
-                options |= _timing(workload.runtime_s, 0)
-            if workload.ramp_s is not None:
-                options["ramp_time"] = _time(workload.ramp_s)
-            yield Section(_job_name(name), _overlaid(options, workload.options))
+            if options.get("new_group") == "":  # before 3.39, fio leaves a flag without a value out of its report
+                options["new_group"] = "1"
+            yield Section(_job_name(name), options)
+
+
+def _giving_way(target: Target) -> set[str]:
+    """A job file's options that the target makes pointless."""
+    return {*TARGET_OPTIONS, *{"nbd": ["ioengine"], "directory": ["unlink"]}.get(target.kind, [])}
 
 
 def replaced_options(workload: Workload, target: Target) -> list[str]:
     """The user's options that give way to the target and the result folder."""
-    gives_way = {*TARGET_OPTIONS, *(["ioengine"] if target.kind == "nbd" else [])}
+    gives_way = _giving_way(target) - {"unlink"}
     own = [key for section in workload.sections for key in section.options if key in gives_way | SIDE_FILE_OPTIONS]
     return list(dict.fromkeys([*own, *(key for key in workload.options if key in SIDE_FILE_OPTIONS)]))
 
@@ -150,6 +166,8 @@ def _finished(given: Options, target: Target, seed: int, jobs: int) -> dict[str,
         for key in EXTENT_KEYS
         if key in given and (size := in_bytes(given, key, target.size)) is not None
     }
+    if "size" not in options and (spare := overshoot(options)):
+        options["size"] = str(max(1, target.size - (reach(Section("", options), target.size) or spare) + 1))
     if "read_iolog" in options:  # fio runs in the point's folder
         options["read_iolog"] = os.path.abspath(options["read_iolog"])
         options.setdefault("replay_redirect", target.fio_options.get("filename", "nbd"))
@@ -205,4 +223,7 @@ def _check_figures(section: Section, target: Target) -> None:
         in_bytes(options, "size", target.size) or target.size,
     )
     if block and size < block and why_it_writes(options) is None:
-        raise UsageError(f"{target.spec.path}: {format_size(size)} is less than one block of {format_size(block)}.")
+        hint = " To run a job file, give a target and --job FILE." * target.path.endswith((".fio", ".job", ".ini"))
+        raise UsageError(
+            f"{target.spec.path}: {format_size(size)} is less than one block of {format_size(block)}.{hint}"
+        )

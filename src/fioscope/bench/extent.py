@@ -17,6 +17,15 @@ def in_bytes(options: Options, key: str, whole: int) -> int | None:
     return fio_size(text, options.get("kb_base"))
 
 
+def overshoot(options: Options) -> int:
+    """With a stride, as in `rw=write:4k`, fio writes the last block wherever it starts."""
+    mode, _, stride = options.get("rw", "").partition(":")
+    if not stride or mode.startswith("rand") or mode == "read":
+        return 0
+    sizes = re.findall(r"\d+[a-zA-Z]*", " ".join(options.get(key, "4096") for key in ("bs", "bsrange", "bssplit")))
+    return max((fio_size(text) or 0 for text in sizes), default=0)
+
+
 def reach(section: Section, whole: int) -> int | None:
     """The end of the last job's range. A job without a size runs to the end of the target, and no further."""
     options = section.options
@@ -25,4 +34,4 @@ def reach(section: Section, whole: int) -> int | None:
     jobs = whole_number(options.get("numjobs", "1"))
     if size is None or offset is None or increment is None or jobs is None or None in lengths:
         return None
-    return offset + max(0, jobs - 1) * increment + max(size, 1, *filter(None, lengths))
+    return offset + max(0, jobs - 1) * increment + max(size, 1, *filter(None, lengths)) + overshoot(options)

@@ -31,14 +31,22 @@ class Workload(NamedTuple):
     options: Options
     """From flags or a plan. They override everything else."""
     sections: tuple[Section, ...] = ()
-    """From the user's own job file, which gets none of our tuning; all of them run at once."""
+    """All those of the user's own job file, which gets none of our tuning."""
+    stage: range = range(0)
+    """Which of them run now, at once."""
     runtime_s: float | None = None
     ramp_s: float | None = None
     role: Role = "measure"
+    expect: tuple[str, ...] = ()
+    """Kinds of finding that are intended."""
+
+    @property
+    def running(self) -> tuple[Section, ...]:
+        return self.sections[self.stage.start : self.stage.stop]
 
     @property
     def writes(self) -> bool:
-        sections = self.sections or (Section("", {}),)
+        sections = self.running or (Section("", {}),)
         return any(why_it_writes({**section.options, **self.options}) for section in sections)
 
 

@@ -74,7 +74,7 @@ def _option(line: str, place: str, job_file: Path) -> tuple[str, str]:
     key, _, value = _VARIABLE.sub(lambda match: os.environ.get(match[1], ""), line).partition("=")
     key, value = resolved_option(key, value)
     if key in TARGET_OPTIONS or key in SIDE_FILE_OPTIONS:  # replaced anyway
-        return key, "" if "$" in value else value
+        return key, value
     if unset := [name for name in _VARIABLE.findall(line) if name not in os.environ]:
         raise UsageError(f"{place}: the variable {unset[0]} is not set; run it as {unset[0]}=VALUE fioscope run ...")
     if key == "read_iolog" and not os.path.exists(value):

@@ -19,6 +19,7 @@ from fioscope.bench.plan import Plan, TargetSpec
 from fioscope.bench.settings_file import read_settings
 from fioscope.bench.steps import AXES, Sweep, axis_value
 from fioscope.model.errors import UsageError, did_you_mean
+from fioscope.model.finding import FALSE_FIGURES
 from fioscope.model.point import OWN_KEYS, Value
 from fioscope.model.units import parse_duration, parse_size, short_size
 from fioscope.model.workload import CORE_KEYS
@@ -27,7 +28,7 @@ from fioscope.readers.fio_options import fio_size, whole_number
 FORMAT = 1
 MOST_REPEATS = 1000
 
-_STEP_SETTINGS = (*AXES, "runtime", "ramp", "set")
+_STEP_SETTINGS = (*AXES, "runtime", "ramp", "set", "expect")
 _PLAN_KEYS = (
     "format",
     "description",
@@ -187,7 +188,17 @@ def _sweep(step: _Table, top: _Table, folder: Path) -> Sweep:
     if job_file := step.get("job", str, ""):
         sections += read_job_file(folder / job_file)
     runtime_s = step.one("runtime", positive_duration) or top.one("runtime", positive_duration)
-    return Sweep(axes, sections, runtime_s, (step if "ramp" in step.content else top).one("ramp", parse_duration))
+    ramp_s = (step if "ramp" in step.content else top).one("ramp", parse_duration)
+    expect = dict.fromkeys(kind for table in (top, step) for kind in table.each("expect", _expectable))
+    return Sweep(axes, sections, runtime_s, ramp_s, tuple(expect))
+
+
+def _expectable(kind: str) -> str:
+    if kind not in FALSE_FIGURES:
+        raise UsageError(
+            f"{kind!r} cannot be expected.{did_you_mean(kind, FALSE_FIGURES)} Choose from {', '.join(FALSE_FIGURES)}."
+        )
+    return kind
 
 
 def _axes(table: _Table) -> dict[str, tuple[str, ...]]:
@@ -264,6 +275,7 @@ def _sweep_content(step: Sweep) -> dict[str, Any]:
         **{key: values if len(values) > 1 else values[0] for key, values in named.items()},
         runtime=step.runtime_s and f"{step.runtime_s:.15g}s",
         ramp=None if step.ramp_s is None else f"{step.ramp_s:.6f}s",
+        expect=list(step.expect),
         set=others,
         sections=[{"name": name, "options": dict(options)} for name, options in step.sections],
     )

@@ -72,7 +72,7 @@ def preflight(plan: Plan, permissions: Permissions, host: Host, done: Collection
             raise UsageError(
                 f"{alike[0].spec.path} and {alike[1].spec.path} are the same target; to measure it twice, use --repeat."
             )
-    plan = replace(plan, targets=tuple(target.spec for target in targets), writes_optional=False)
+    asked, plan = plan, replace(plan, targets=tuple(target.spec for target in targets), writes_optional=False)
     checked = Preflight(plan, targets, permissions, host, fio, composer)
 
     for slots in outline(plan):
@@ -94,7 +94,11 @@ def preflight(plan: Plan, permissions: Permissions, host: Host, done: Collection
         checked.refusals += [
             reason for job in jobs for reason in refusals(job, target, checked.usage.get(index), permissions)
         ]
-        checked.notes += _notes(target, workloads)
+        checked.notes += _notes(target, workloads, not asked.targets[index].read_only)
+    if any("rwmixread" in step.axes for step in plan.steps) and not any(
+        "rwmixread" in each.options for each in workloads
+    ):
+        checked.notes.append("rwmixread is left out, since no mode mixes reads and writes; that takes rw or randrw.")
     if not checked.refusals:
         _check_access(checked)
         _check_space(
@@ -128,19 +132,30 @@ def _fitted(target: Target, plan: Plan, permissions: Permissions, scratch_size: 
     spec: TargetSpec = target.spec
     if plan.writes_optional and not permissions.destructive:
         spec = replace(spec, read_only=True)
-    return replace(target, spec=spec, allows_direct_io=target.kind == "nbd" or allows_direct_io(target.path))
+    return replace(
+        target, spec=spec, write_limit=plan.size, allows_direct_io=target.kind == "nbd" or allows_direct_io(target.path)
+    )
 
 
-def _notes(target: Target, workloads: Sequence[Workload]) -> Iterator[str]:
+def _notes(target: Target, workloads: Sequence[Workload], is_for_lack_of_leave: bool) -> Iterator[str]:
     path = target.spec.path
     if target.spec.read_only and any(workload.writes for workload in workloads):
-        yield f"Only reads are measured on {path}; writes would overwrite it, and need --destructive."
+        why = (
+            "writes would overwrite it, and need --destructive"
+            if is_for_lack_of_leave
+            else "the plan marks it read_only"
+        )
+        yield f"Only reads are measured on {path}; {why}."
     replaced = dict.fromkeys(key for workload in workloads for key in replaced_options(workload, target))
     if naming := [key for key in replaced if key not in SIDE_FILE_OPTIONS]:
         yield (
             f"The job file's {' and '.join(naming)} {'is' if len(naming) == 1 else 'are'} replaced by the target, "
             f"{path}."
         )
+    if target.kind != "directory" and any(
+        sum(section.jobs for section in workload.running) > 1 for workload in workloads
+    ):
+        yield "The job file's jobs share the target; offset and offset_increment keep them apart."
     if len(naming) < len(replaced):
         yield "Logs go to the result folder, whatever the job names for them."
 

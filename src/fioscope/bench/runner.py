@@ -145,10 +145,10 @@ class Runner:
     def _position(self, turns: Sequence[Turn]) -> Position:
         slot, job = turns[0]
         is_fill = slot.step == _FILL_STEP
-        swept = [key for key in slot.workload.options if key not in CORE_KEYS]
+        swept = [key for key in ("rw_suffix", *slot.workload.options) if key not in CORE_KEYS]
         words = "filling the scratch file" if is_fill else describe(job.params, (*CORE_KEYS, *swept))
         if len(self.targets) > 1 and len(turns) == 1:
-            words = f"{self.folder.manifest.targets[slot.target].name}: {words}"
+            words = f"{self.targets[slot.target].spec.label or self.folder.manifest.targets[slot.target].name}: {words}"
         if self.checked.plan.repeat > 1 and not is_fill:
             words += f", round {slot.repeat}"
         return Position(words, None if is_fill else self._passed, len(self.checked.batches))
@@ -170,6 +170,7 @@ class Runner:
                     "seed": job.sections[0].options.get("randseed"),
                     "params": job.params,
                     "caveats": job.caveats,
+                    "expect": slot.workload.expect,
                 }
             )
         self.folder.record({"event": "start", "attempts": attempts})

@@ -51,6 +51,13 @@ def refusals(job: Job, target: Target, usage: Usage | None, permissions: Permiss
             reasons.append(f"{path} has not been checked for other users.")
         else:
             reasons += [f"{path} is in use, and is never written while it is: {use}." for use in usage.uses]
+        ends = [reach(section, target.size) or 0 for section in job.sections if why_it_writes(section.options)]
+        if target.write_limit and target.write_limit < max(ends) <= target.size:
+            reasons.append(
+                f"The job would write up to byte {max(ends):,}, "
+                f"and --size offers only the first {format_size(target.write_limit)}. "
+                "Raise --size, or give the size of each job with --set size=... instead."
+            )
         if not permissions.destructive:
             reasons.append(
                 f"{writes(job)} is not a plain read, and could overwrite data on {path}. If that data can go, "

@@ -13,6 +13,7 @@ from fioscope.bench.plan import Plan
 from fioscope.bench.plan_file import plan_content, plan_from, plan_text
 from fioscope.bench.preflight import Preflight, refusal
 from fioscope.bench.runner import Observer, Outcome, Runner
+from fioscope.bench.schedule import outline
 from fioscope.bench.stop_signals import StopSignals
 from fioscope.bench.target import Target, inspect_target
 from fioscope.bench.verdict import read_points
@@ -71,7 +72,7 @@ def stored_plan(folder: ResultFolder, moved_to: Sequence[str], host: Host) -> Pl
     return replace(plan, targets=specs)
 
 
-def finished_points(folder: ResultFolder) -> dict[str, Sequence[Point]]:
+def finished_points(folder: ResultFolder, plan: Plan) -> dict[str, Sequence[Point]]:
     """Replays the manifest: the points of every slot whose whole batch ended well, by key."""
     finished: dict[str, Sequence[Point]] = {}
     for batch in group_by(folder.manifest.attempts.values(), lambda attempt: attempt.batch).values():
@@ -81,6 +82,19 @@ def finished_points(folder: ResultFolder) -> dict[str, Sequence[Point]]:
             }
             if len(found) == len(batch) and all(found.values()):
                 finished.update(found)
+    # A job file's later stage may verify what an earlier one wrote, and the scratch file will be a new one.
+    for slot in (slot for slots in outline(plan) for slot in slots if slot.key not in finished):
+        is_scratch = folder.manifest.targets[slot.target].identity.get("kind") == "directory"
+        if (
+            is_scratch
+            and slot.workload.stage.start
+            and any("verify" in section.options for section in slot.workload.running)
+        ):
+            earlier = (slot._replace(position=position) for position in reversed(range(slot.position)))
+            for before in earlier:
+                finished.pop(before.key, None)
+                if not plan.steps[slot.step].outline()[before.position].stage.start:
+                    break
     return finished
 
 

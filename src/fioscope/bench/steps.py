@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import product
+from itertools import pairwise, product, starmap
 from typing import Protocol
 
 from fioscope.bench.job import Section, Workload
@@ -40,6 +40,7 @@ class Sweep:
     sections: tuple[Section, ...] = ()
     runtime_s: float | None = None
     ramp_s: float | None = None
+    expect: tuple[str, ...] = ()
 
     def outline(self) -> Sequence[Workload]:
         return self._workloads
@@ -60,18 +61,16 @@ class Sweep:
                 options.pop("rwmixread", None)
             distinct[tuple(options.items())] = options
         return [
-            Workload(options, stage, self.runtime_s, self.ramp_s) for options in distinct.values() for stage in stages
+            Workload(options, self.sections, stage, self.runtime_s, self.ramp_s, expect=self.expect)
+            for options in distinct.values()
+            for stage in stages
         ]
 
 
-def _stages(sections: Sequence[Section]) -> list[tuple[Section, ...]]:
+def _stages(sections: Sequence[Section]) -> list[range]:
     """Sections behind a stonewall get a run of fio of their own, so that each point is saved as it ends."""
-    stages: list[list[Section]] = [[]]
-    for section in sections:
-        if is_on(section.options, "stonewall") and stages[-1]:
-            stages.append([])
-        stages[-1].append(section)
-    return list(map(tuple, stages))
+    walls = [index for index, section in enumerate(sections) if index and is_on(section.options, "stonewall")]
+    return list(starmap(range, pairwise([0, *walls, len(sections)])))
 
 
 def axis_value(key: str, text: str) -> str:

@@ -33,6 +33,8 @@ class Target:
     mount: Mount | None = None
     device: BlockDevice | None = None
     """The device itself, or the one that holds the file system."""
+    write_limit: int | None = None
+    """From --size: nothing beyond it has been offered for writing."""
     is_read_only: bool = False
     has_holes: bool = False
     allows_direct_io: bool = True

@@ -138,7 +138,7 @@ class _Inquiry:
                 continue
             descriptors = self.host.names(f"/proc/{process}/fdinfo")
             if descriptors is None and self.host.status(f"/proc/{process}"):
-                self.unknown.append("whether programs of other users have it open (that takes root)")
+                self.unknown.append("whether the processes that this user may not inspect have it open")
             if descriptors is not None and (name := next(self._written_by(process, descriptors), None)):
                 writers.append(
                     f"{name} is open for writing in {self.host.read(f'/proc/{process}/comm')} (process {process})"

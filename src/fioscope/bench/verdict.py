@@ -14,9 +14,7 @@ from fioscope.readers.fio_options import is_on
 from fioscope.readers.fio_output import error_lines, parse_output
 from fioscope.readers.fio_points import output_points
 
-_ENDS_EARLY = frozenset(
-    {"steadystate", "latency_target", "exitall", "number_ios", "io_size", "read_iolog", "verify_only"}
-)
+_ENDS_EARLY = frozenset({"steadystate", "latency_target", "exitall", "number_ios", "io_size", "read_iolog", "verify"})
 _CRASHES = (signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT, signal.SIGFPE, signal.SIGILL, signal.SIGXFSZ)
 
 
@@ -56,7 +54,11 @@ _REMEDIES = (
         r"Permission denied|not permitted", "This user may not do that: run with sudo, or leave out the option.", False
     ),
     _Remedy(r"Read-only file system", "The target has become read-only: see `dmesg`.", True),
-    _Remedy(r"verify|bad magic", "The data read back is not what was written.", False),
+    _Remedy(
+        r"verify|bad magic",
+        "The data read back is not what this job wrote: the storage has changed it, or another job on the same blocks.",
+        False,
+    ),
     _Remedy(
         r"Input/output error|No data available", "The storage reports errors: see `dmesg` and its SMART data.", False
     ),
@@ -123,11 +125,7 @@ def _fault(job: Job, points: Sequence[Point], status: int) -> str | None:
     timed = [section for section in job.sections if is_on(section.options, "time_based")]
     if not timed or any(_ENDS_EARLY & section.options.keys() for section in job.sections):
         return None
-    # Verifying splits the time between the directions.
-    combined = sum if any("verify" in section.options for section in timed) else max
-    ran_s = max(
-        combined([point.stats[name].runtime_s for name in point.data_directions or ["total"]]) for point in points
-    )
+    ran_s = max(point.stats["total"].runtime_s for point in points)
     planned_s = max(section.seconds("runtime") for section in timed)
     return (
         f"fio stopped after {format_duration(ran_s)} of {format_duration(planned_s)}."

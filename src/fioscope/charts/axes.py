@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from fioscope.charts.description import Axis
-from fioscope.charts.metrics import Metric
+from fioscope.model.metrics import Metric
 from fioscope.model.units import unit_for
 
 _TIME_UNITS = ((3 * 3600, 3600, "h"), (300, 60, "min"), (0, 1, "s"))

@@ -1,6 +1,7 @@
 """`bars`: a rate and its latency as one parameter rises."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 
 from fioscope.charts.axes import category_axis
 from fioscope.charts.choice import (
@@ -15,9 +16,11 @@ from fioscope.charts.choice import (
     point_notes,
 )
 from fioscope.charts.description import BarPanel, Chart, Row, colour
-from fioscope.charts.metrics import Metric
+from fioscope.charts.marks import bar_key, bar_signs
 from fioscope.charts.readings import Reading, Subject, bar_scale, bar_text, marks_key, subject, with_spread
 from fioscope.model.errors import UsageError
+from fioscope.model.finding import Finding
+from fioscope.model.metrics import Metric
 from fioscope.model.point import Point, Value
 from fioscope.model.workload import LOAD_KEYS, format_value, group_by, key_name, workload_keys
 
@@ -54,20 +57,24 @@ def bars_chart(points: Sequence[Point], options: ChartOptions) -> Chart:
     filled = with_spread([point for facet in chosen for point in facet.points], options)
     shared, titles = facet_titles(chosen)
 
-    pairs, readings = [], []
+    findings = options.findings or ()
+    stacks, readings = [], []
     for facet, title in zip(chosen, titles, strict=True):
         found = [filled[point.id] for point in facet.points]
-        drawn = [_panel(about, found, metric, x, by, groups) for metric in about.metrics(found)]
-        pairs.append([drawn[0][0]._replace(title=title), drawn[1][0]])
+        drawn = [
+            _panel(about, found, metric, x, by, groups, () if metric.is_latency else findings)
+            for metric in about.metrics(found)
+        ]
+        stack = [panel for panel, _ in drawn]
+        stack[0] = stack[0]._replace(title=title)
+        stack[-1] = stack[-1]._replace(categories=stack[-1].categories._replace(label=key_name(x)))
+        stacks.append(stack)
         readings += [reading for _, its in drawn for reading in its]
-    columns = min(columns, len(pairs))
+    columns = min(columns, len(stacks))
     rows = [
-        Row(
-            [pair[level] for pair in pairs[start : start + columns]] + [None] * max(0, start + columns - len(pairs)),
-            2.3,
-        )
-        for start in range(0, len(pairs), columns)
-        for level in (0, 1)
+        Row(panels, 2.3)
+        for start in range(0, len(stacks), columns)
+        for panels in zip_longest(*stacks[start : start + columns])
     ]
     rates = dict.fromkeys(about.metrics(facet.points)[0].title for facet in chosen)
     return Chart(
@@ -76,7 +83,7 @@ def bars_chart(points: Sequence[Point], options: ChartOptions) -> Chart:
         rows,
         [(_group_name(by, group), colour(index)) for index, group in enumerate(groups)] if by else [],
         [*picked_note(chosen, everything), *about.notes, *point_notes(filled.values())],
-        marks_key(readings),
+        f"{bar_key(findings, list(filled.values()))} {marks_key(readings)}".strip(),
         credit(filled.values()),
         max(11 if columns > 1 else 10, 0.2 * widest + 3),
         about.problems,
@@ -92,7 +99,13 @@ def _group_name(by: str, value: Value) -> str:
 
 
 def _panel(
-    about: Subject, points: Sequence[Point], metric: Metric, x: str, by: str | None, groups: Sequence[Value]
+    about: Subject,
+    points: Sequence[Point],
+    metric: Metric,
+    x: str,
+    by: str | None,
+    groups: Sequence[Value],
+    findings: Sequence[Finding],
 ) -> tuple[BarPanel, list[Reading | None]]:
     steps = distinct(points, x)
     cells = group_by(points, lambda point: (steps.index(point.value(x)), groups.index(point.value(by)) if by else 0))
@@ -100,16 +113,17 @@ def _panel(
     width = 0.8 / len(groups) if len(groups) > 1 else 0.62
     is_roomy = len(steps) * len(groups) <= _BARS_WITH_SPREAD
     side_by_side = [[readings.get((step, group)) for group in range(len(groups))] for step in range(len(steps))]
-    scale = bar_scale(metric, side_by_side, 0.22 if is_roomy else 0.34)
+    scale = bar_scale(metric, side_by_side, 0.22 if is_roomy else 0.42)
     bars = [
         scale.bar(
             step + (group - (len(groups) - 1) / 2) * width,
             width,
             reading,
-            bar_text(reading, metric, "\n" if is_roomy else None),
+            f"{bar_signs(findings, cells[step, group])} ".lstrip()
+            + bar_text(reading, metric, "\n" if is_roomy else None),
             colour(group if by else metric.is_latency),
         )
         for (step, group), reading in readings.items()
     ]
-    categories = category_axis(key_name(x) if metric.is_latency else "", [format_value(x, step) for step in steps])
+    categories = category_axis("", [format_value(x, step) for step in steps])
     return BarPanel("", categories, scale.axis, bars), list(readings.values())

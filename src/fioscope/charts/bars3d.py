@@ -15,9 +15,9 @@ from fioscope.charts.choice import (
     point_notes,
 )
 from fioscope.charts.description import Chart, Column, ColumnPanel, Row
-from fioscope.charts.metrics import Metric
 from fioscope.charts.readings import Subject, subject
 from fioscope.model.errors import UsageError
+from fioscope.model.metrics import Metric
 from fioscope.model.point import Point
 from fioscope.model.workload import describe, format_value, group_by, key_name
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from fioscope.model.errors import UsageError
+from fioscope.model.finding import Finding
 from fioscope.model.logs import LogAssumptions
 from fioscope.model.point import Caveat, Params, Point, Value, common_params
 from fioscope.model.units import counted
@@ -24,6 +25,8 @@ class ChartOptions(NamedTuple):
     window_s: float | None = None
     assumptions: LogAssumptions = LogAssumptions()
     watch: "Watch | None" = None
+    findings: Sequence[Finding] | None = None
+    """To be marked. None lets a time chart find those in its own series."""
 
 
 class Facet(NamedTuple):
@@ -95,7 +98,7 @@ def picked_note(chosen: Sequence[Facet], everything: Sequence[Facet]) -> list[st
         values = {facet.params[key] for facet in everything} - {facet.params[key] for facet in chosen}
         names = [format_value(key, value) for value in sorted(values, key=value_order)]
         if names:
-            others.append(f"{key} {', '.join(names[:8])}{', ...' if len(names) > 8 else ''}")
+            others.append(f"{key} {' / '.join(names[:8])}{' / ...' if len(names) > 8 else ''}")
     also = f" Also there: {'; '.join(others)}." if others else ""
     return [f"Showing {len(chosen)} of {len(everything)} workloads.{also} Choose with --where."]
 

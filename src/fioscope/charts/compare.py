@@ -14,9 +14,9 @@ from fioscope.charts.choice import (
     point_notes,
 )
 from fioscope.charts.description import BarPanel, Chart, Row, colour
-from fioscope.charts.metrics import usual_rate
 from fioscope.charts.readings import Reading, Subject, bar_scale, bar_text, marks_key, subject, with_spread
 from fioscope.model.errors import UsageError
+from fioscope.model.metrics import usual_rate
 from fioscope.model.point import Point
 from fioscope.model.workload import CORE_KEYS, format_value, group_by, workload_keys
 

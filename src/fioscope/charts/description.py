@@ -54,11 +54,20 @@ class Line(NamedTuple):
     band: tuple[Numbers, Numbers] | None = None
 
 
+class Mark(NamedTuple):
+    """A moment that a finding is about."""
+
+    x: float
+    has_line: bool
+    colour: str
+
+
 class LinePanel(NamedTuple):
     title: str
     x: Axis
     y: Axis
     lines: Sequence[Line]
+    marks: Sequence[Mark] = ()
 
 
 class Column(NamedTuple):

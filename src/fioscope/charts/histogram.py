@@ -18,9 +18,9 @@ from fioscope.charts.choice import (
     point_notes,
 )
 from fioscope.charts.description import Axis, Bar, BarPanel, Chart, Row, colour
-from fioscope.charts.metrics import MEAN_LATENCY
 from fioscope.charts.readings import Subject, subject
 from fioscope.model.errors import UsageError
+from fioscope.model.metrics import MEAN_LATENCY
 from fioscope.model.point import COARSE_EDGES_NS, Point
 from fioscope.model.stats import IoStats, merge_stats
 from fioscope.model.units import format_latency

@@ -1,13 +1,14 @@
 """The figure behind one bar, from one point or several repeats of it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
 from fioscope.charts.axes import log_axis, value_axis
 from fioscope.charts.choice import ChartOptions, results_only
 from fioscope.charts.description import Axis, Bar
-from fioscope.charts.metrics import IOPS, MEAN_LATENCY, Metric, parse_metric, usual_rate
+from fioscope.model.errors import UsageError
+from fioscope.model.metrics import BANDWIDTH, IOPS, MEAN_LATENCY, Metric, parse_metric, usual_rate
 from fioscope.model.point import Point, Problem
 from fioscope.model.selection import require_key
 from fioscope.model.stats import merge_stats
@@ -46,10 +47,16 @@ class Subject(NamedTuple):
         stand_in = Metric(f"c{latency.name}")
         if latency.name.startswith("lat_") and not self._has(points, latency) and self._has(points, stand_in):
             latency = stand_in
-        return [rate, latency]
+        if rate != self.metric and not self._has(points, rate, any):
+            rate = BANDWIDTH if rate == IOPS else IOPS
+        if self.metric and not self._has(points, latency if self.metric.is_latency else rate, any):
+            raise UsageError(
+                f"fio's output does not tell {self.metric.name} here; `fioscope table` shows what it does."
+            )
+        return [metric for metric in (rate, latency) if self._has(points, metric, any)] or [rate]
 
-    def _has(self, points: Sequence[Point], metric: Metric) -> bool:
-        return all(point.stats[self.direction].figures().get(metric.name) is not None for point in points)
+    def _has(self, points: Sequence[Point], metric: Metric, which: Callable[[Iterable[bool]], bool] = all) -> bool:
+        return which(point.stats[self.direction].figures().get(metric.name) is not None for point in points)
 
     def reading(self, points: Sequence[Point], metric: Metric) -> Reading | None:
         stats = [point.stats[self.direction] for point in points]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from fioscope.analysis.over_time import time_findings
 from fioscope.charts.axes import time_axis
 from fioscope.charts.choice import (
     ChartOptions,
@@ -16,11 +17,14 @@ from fioscope.charts.choice import (
     picked_note,
 )
 from fioscope.charts.description import Axis, Chart, Line, LinePanel, Row, colour
-from fioscope.charts.metrics import BANDWIDTH, IOPS, MEAN_LATENCY, Metric, parse_metric, usual_rate
+from fioscope.charts.marks import TIME_KEY, time_marks, time_words
 from fioscope.charts.time_lines import axis_for, series_line
 from fioscope.model.errors import UsageError
+from fioscope.model.finding import Finding
+from fioscope.model.metrics import BANDWIDTH, IOPS, MEAN_LATENCY, Metric, parse_metric, usual_rate
 from fioscope.model.point import Point, Problem
 from fioscope.model.series import Series
+from fioscope.model.stats import DATA_DIRECTIONS
 from fioscope.model.units import counted, format_duration
 from fioscope.model.workload import group_by
 from fioscope.readers.logs.series import Request, read_series, why_no_series
@@ -39,6 +43,7 @@ class _Track(NamedTuple):
     name: str
     colour: str
     series: dict[str, Series]
+    findings: Sequence[Finding] = ()
 
     @property
     def end_s(self) -> float:
@@ -65,6 +70,7 @@ def time_chart(points: Sequence[Point], options: ChartOptions) -> Chart:
     )
     if not tracks:
         raise UsageError(why_no_series(points, problems, options.metric))
+    tracks = _with_findings(tracks, time_findings(found, {}) if options.findings is None else options.findings)
     drawn = [series for track in tracks for series in track.series.values()]
     if len(tracks) < len(chosen):
         notes.append(f"Left out: {counted(len(chosen) - len(tracks), 'point')} with no usable log.")
@@ -96,7 +102,8 @@ def time_chart(points: Sequence[Point], options: ChartOptions) -> Chart:
         [(track.name, track.colour) for track in tracks] if len(tracks) > 1 and not are_unlike else [],
         [*notes, *caveat_notes((series.point, (*series.point.caveats, *series.caveats)) for series in drawn)],
         f"Windows of {windows}."
-        + " The line is the mean; the band reaches the lowest and highest value logged." * has_bands,
+        + " The line is the mean; the band reaches the lowest and highest value logged." * has_bands
+        + f" {TIME_KEY}" * any(any(time_marks(track.findings, "")) for track in tracks),
         credit(series.point for series in drawn),
         max(10, 4.6 * len(rows[0].panels) + 0.8),
         problems,
@@ -162,18 +169,32 @@ def _tracks(
     return tracks
 
 
+def _with_findings(tracks: Sequence[_Track], findings: Sequence[Finding]) -> list[_Track]:
+    """A point's findings go to its first track."""
+    by_point = group_by(
+        (finding for finding in findings if len(finding.points) == 1), lambda finding: finding.points[0]
+    )
+    return [track._replace(findings=by_point.pop(next(iter(track.series.values())).point.id, [])) for track in tracks]
+
+
+def _marked(panel: LinePanel, tracks: Sequence[_Track]) -> LinePanel:
+    words = [
+        f"{track.name}: {word}" if len(tracks) > 1 and track.name not in DATA_DIRECTIONS else word
+        for track in tracks
+        for word in time_words(track.findings)
+    ]
+    marks = [mark for track in tracks for mark in time_marks(track.findings, track.colour)]
+    return panel._replace(title=" · ".join(filter(None, (panel.title, *words))), marks=marks)
+
+
 def _overlaid(tracks: Sequence[_Track], metrics: Sequence[Metric]) -> list[Row]:
     x = time_axis(max(track.end_s for track in tracks))
-    rows = []
+    rows: list[Row] = []
     for metric in metrics:
         lines = [line for track in tracks for line in track.line(metric, 400)]
         its_x = x if metric == metrics[-1] else x._replace(label="")
-        rows.append(
-            Row(
-                [LinePanel(_whole_run(tracks, metric), its_x, axis_for(metric, lines, 5), lines)],
-                3.6 if len(metrics) == 1 else 1.9,
-            )
-        )
+        panel = LinePanel(_whole_run(tracks, metric), its_x, axis_for(metric, lines, 5), lines)
+        rows.append(Row([_marked(panel, [] if rows else tracks)], 3.6 if len(metrics) == 1 else 1.9))
     return rows
 
 
@@ -204,7 +225,8 @@ def _side_by_side(tracks: Sequence[_Track], metrics: Sequence[Metric]) -> list[R
             title = " · ".join(
                 filter(None, (track.name, _whole_run([track], metric), "own scale" * (is_short or not fits)))
             )
-            column.append(_strip(title, metric, x, y, its, track is tracks[-1] or is_short))
+            strip = _strip(title, metric, x, y, its, track is tracks[-1] or is_short)
+            column.append(_marked(strip, [] if columns else [track]))
         columns.append(column)
     return [Row(panels, 1.0 if level else 2.4) for level, panels in enumerate(zip(*columns, strict=True))]
 
@@ -220,7 +242,8 @@ def _apart(tracks: Sequence[_Track], metrics: Sequence[Metric]) -> list[Row]:
             lines = track.line(metric, 240)
             title = " · ".join(filter(None, ("" if any(panels) else track.name, _whole_run([track], metric))))
             x = time_axis(track.end_s, 6)
-            panels.append(_strip(title, metric, x, axis_for(metric, lines, 3), lines, True) if lines else None)
+            strip = _strip(title, metric, x, axis_for(metric, lines, 3), lines, True) if lines else None
+            panels.append(strip and _marked(strip, [] if panels else [track]))
         rows += [Row(panels, 1.0)] if any(panels) else []
     return rows
 
@@ -240,6 +263,6 @@ def _whole_run(tracks: Sequence[_Track], metric: Metric) -> str:
             # fio's own figure where it covers the same jobs, so that the chart agrees with the table.
             reported = None if series.caveats else series.point.stats.get(series.direction)
             if value := (reported and reported.figures()[metric.name]) or series.whole_run:
-                name = f"{track.name} " if len(tracks) > 1 else ""
+                name = f"{track.name}: " if len(tracks) > 1 else ""
                 figures.append(f"{name}{metric.format(value)}{' IOPS' * (metric == IOPS)}")
-    return f"{', '.join(figures)} overall" if figures else ""
+    return f"{'; '.join(figures)} overall" if figures else ""

@@ -7,7 +7,7 @@ import numpy as np
 
 from fioscope.charts.axes import log_axis, value_axis
 from fioscope.charts.description import Axis, Line
-from fioscope.charts.metrics import Metric
+from fioscope.model.metrics import Metric
 from fioscope.model.series import Series
 
 _WIDE_RANGE = 20

@@ -1,6 +1,7 @@
 """Messages on standard error."""
 
 import os
+import shutil
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
@@ -20,6 +21,10 @@ def say(message: str) -> None:
     except OSError:
         with suppress(OSError):
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
+
+
+def text_width() -> int:
+    return min(shutil.get_terminal_size().columns, 120)
 
 
 def warn(message: str) -> None:

@@ -13,7 +13,19 @@ from fioscope.cli.console import say
 from fioscope.model.errors import FioscopeError, UnsafeError, UsageError
 from fioscope.version import __version__
 
-COMMANDS = ("run", "resume", "presets", "table", "series", "plot", "report", "completion")
+COMMANDS = (
+    "run",
+    "resume",
+    "presets",
+    "table",
+    "series",
+    "plot",
+    "report",
+    "explain",
+    "compare",
+    "check",
+    "completion",
+)
 """Each is a module here with a `command`."""
 
 
@@ -37,12 +49,14 @@ def fioscope() -> None:
     Examples:
       fioscope run /mnt/data                measure a file system, in about a minute
       fioscope table results/               the figures in a folder of fio output
+      fioscope explain results/             what those figures mean
+      fioscope compare old/ new/            what changed, and whether it is real
       fioscope plot compare old/ new/       chart two runs against each other
       fioscope report results/ -o out.html  the table and charts on one page
 
     \b
-    Exit status: 0 done, 1 a run failed, 2 wrong call or nothing usable,
-    3 refused as unsafe, 130 interrupted.
+    Exit status: 0 done, 1 a run or check failed, 2 wrong call or nothing usable,
+    3 refused as unsafe, 4 a check is undecided, 130 interrupted.
     """
 
 

@@ -41,13 +41,18 @@ def command(dataset: "Dataset", kind: str, output: str | None, window: float | N
       fioscope plot bars results/ --where rw=randread --x numjobs
       fioscope plot compare "SSD A=a/" "SSD B=b/" -o compare.svg
     """
+    from fioscope.analysis.findings import explain
     from fioscope.charts.choice import ChartOptions
     from fioscope.charts.kinds import describe_chart
+    from fioscope.model.finding import Questions
     from fioscope.report.output import IMAGE_FORMATS, checked_output, save_chart
 
     path = checked_output(output or kind, IMAGE_FORMATS)
+    findings = explain(dataset, (), Questions()) if kind == "bars" else None
     with watching(then_draws=True) as watch:
-        options = ChartOptions(**choices, window_s=window, assumptions=dataset.assumptions, watch=watch)
+        options = ChartOptions(
+            **choices, window_s=window, assumptions=dataset.assumptions, watch=watch, findings=findings
+        )
         chart = describe_chart(kind, dataset.points, options)
     warn_of(chart.problems)
     for note in chart.notes:

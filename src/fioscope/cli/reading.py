@@ -3,7 +3,7 @@
 import functools
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -11,10 +11,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fioscope.cli.console import warn_of
+from fioscope.cli.options import with_options
 from fioscope.model.errors import UsageError
 from fioscope.model.units import parse_duration
 
 if TYPE_CHECKING:
+    from fioscope.model.dataset import Dataset
+    from fioscope.model.logs import LogAssumptions
     from fioscope.readers.logs.workers import Watch
 
 _QUIET_S = 0.7
@@ -49,30 +52,43 @@ _INPUT_OPTIONS = (
 )
 
 
-def reads_results(command: Callable[..., None]) -> Callable[..., None]:
+def read_input(
+    paths: Sequence[str], where: Sequence[str], assumptions: "LogAssumptions", as_sides: bool = False
+) -> "Dataset":
+    """With `as_sides`, each of several paths is one set, whatever folders it holds."""
+    from fioscope.model.selection import parse_condition, select
+    from fioscope.readers.arguments import labelled_as_sides, split_argument
+    from fioscope.readers.load import load
+
+    conditions, arguments = list(map(parse_condition, where)), list(map(split_argument, paths))
+    has_sides = as_sides and len(arguments) > 1
+    if has_sides:
+        arguments = labelled_as_sides(arguments)
+    dataset = load(arguments, assumptions)
+    warn_of(dataset.problems)
+    points = select(dataset.points, conditions)
+    labels = {point.label for point in points}
+    if has_sides and (empty := [path for label, path in arguments if label not in labels]):
+        raise UsageError(f"{empty[0]} holds no results{' that match' * bool(where)}, so there is nothing to compare.")
+    circumstances = tuple(record for record in dataset.circumstances if record.label in labels)
+    return dataset._replace(points=tuple(points), circumstances=circumstances)
+
+
+def reads_results(command: Callable[..., None], as_sides: bool = False) -> Callable[..., None]:
     """Give a command the PATH arguments and their options, and call it with the selected `Dataset`."""
 
     @functools.wraps(command)
     def wrapper(paths: tuple[str, ...], where: tuple[str, ...], **options: Any) -> None:
         from fioscope.model.logs import LogAssumptions
-        from fioscope.model.selection import parse_condition, select
-        from fioscope.readers.arguments import split_argument
-        from fioscope.readers.load import load
 
         assumptions = LogAssumptions(*(options.pop(f"log_{name}") for name in LogAssumptions._fields))
-        conditions = list(map(parse_condition, where))
-        dataset = load(list(map(split_argument, paths)), assumptions)
-        warn_of(dataset.problems)
-        points = select(dataset.points, conditions)
-        labels = {point.label for point in points}
-        circumstances = tuple(record for record in dataset.circumstances if record.label in labels)
-        command(dataset._replace(points=tuple(points), circumstances=circumstances), **options)
+        command(read_input(paths, where, assumptions, as_sides), **options)
 
     wrapper.__doc__ = f"{command.__doc__}{PATH_HELP}"
-    decorated: Callable[..., None] = wrapper
-    for option in reversed(_INPUT_OPTIONS):
-        decorated = option(decorated)
-    return decorated
+    return with_options(wrapper, _INPUT_OPTIONS)
+
+
+reads_sides = functools.partial(reads_results, as_sides=True)
 
 
 def window_seconds(_context: click.Context, _option: click.Parameter, text: str | None) -> float | None:

@@ -4,10 +4,13 @@ from typing import TYPE_CHECKING
 import click
 
 from fioscope.cli.console import warn_of
+from fioscope.cli.questions import asks_questions
 from fioscope.cli.reading import reads_results, watching
 
 if TYPE_CHECKING:
     from fioscope.model.dataset import Dataset
+    from fioscope.model.finding import Finding, Questions
+    from fioscope.model.point import Problem
 
 
 @click.command("report", short_help="Write one HTML page with the table and charts.")
@@ -21,9 +24,10 @@ if TYPE_CHECKING:
 )
 @click.option("--title", metavar="TEXT", help="Replaces the page's own title.")
 @click.option("--anonymous", is_flag=True, help="Leave out serial numbers and host names, for sharing.")
+@asks_questions
 @reads_results
-def command(dataset: "Dataset", output: str, title: str | None, anonymous: bool) -> None:
-    """Write one self-contained HTML file with the table and the charts that suit the data.
+def command(dataset: "Dataset", questions: "Questions", output: str, title: str | None, anonymous: bool) -> None:
+    """Write one self-contained HTML file with the findings, the table and the charts that suit the data.
 
     \b
     Examples:
@@ -33,15 +37,18 @@ def command(dataset: "Dataset", output: str, title: str | None, anonymous: bool)
     from fioscope.report.output import checked_output
 
     path = checked_output(output, ("html", "htm"))
-    write_report(dataset, path, title, anonymous)
+    _, problems = write_report(dataset, path, questions, title, anonymous)
+    warn_of(problems)
     click.echo(path)
 
 
-def write_report(dataset: "Dataset", path: Path, title: str | None = None, anonymous: bool = False) -> None:
+def write_report(
+    dataset: "Dataset", path: Path, questions: "Questions", title: str | None = None, anonymous: bool = False
+) -> "tuple[list[Finding], list[Problem]]":
     from fioscope.report.output import write_output
     from fioscope.report.page import report_page
 
     with watching() as watch:
-        page, problems = report_page(dataset, watch, title, anonymous)
-    warn_of(problems)
+        page, findings, problems = report_page(dataset, questions, watch, title, anonymous)
     write_output(path, page.encode())
+    return findings, problems

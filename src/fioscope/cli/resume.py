@@ -42,7 +42,7 @@ def command(
         plan = session.stored_plan(
             folder, [each if "://" in each else os.path.abspath(each) for each in moved_to], host
         )
-        finished = session.finished_points(folder)
+        finished = session.finished_points(folder, plan)
         checked = preflight(plan, permissions, host, finished.keys())
         if checked.refusals:
             raise refusal(checked.refusals)

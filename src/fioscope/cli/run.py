@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from fioscope.cli.running import brief, carry_out, confirm, parsed, permission_options, prepare_to_run
+from fioscope.cli.options import parsed
+from fioscope.cli.running import brief, carry_out, confirm, permission_options, prepare_to_run
 from fioscope.model.errors import UsageError
 
 if TYPE_CHECKING:

@@ -2,17 +2,17 @@
 
 import os
 import shlex
-import shutil
 import signal
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from fioscope.cli.console import say, warn
-from fioscope.model.errors import FioscopeError, UnsafeError, UsageError
+from fioscope.cli.console import say, text_width, warn
+from fioscope.cli.options import parsed, with_options
+from fioscope.model.errors import FioscopeError, RunError, UnsafeError, UsageError
 from fioscope.model.units import counted, parse_duration
 
 if TYPE_CHECKING:
@@ -20,14 +20,8 @@ if TYPE_CHECKING:
     from fioscope.bench.runner import Observer, Outcome
     from fioscope.bench.safety import Permissions
 
-Parsed = TypeVar("Parsed")
 
-
-def parsed(flag: str, text: str | None, parse: Callable[[str], Parsed]) -> Parsed | None:
-    try:
-        return None if text is None else parse(text)
-    except UsageError as error:
-        raise UsageError(f"--{flag}: {error}") from error
+_FINDINGS_SHOWN = 8
 
 
 def permission_options(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -53,9 +47,7 @@ def permission_options(command: Callable[..., Any]) -> Callable[..., Any]:
             help="Give up on an overdue point after this long without I/O.",
         ),
     )
-    for option in reversed(options):
-        command = option(command)
-    return command
+    return with_options(command, options)
 
 
 def prepare_to_run(destructive: bool, allowed: Sequence[str]) -> "Permissions":
@@ -137,8 +129,10 @@ def carry_out(checked: "Preflight", folder: Path, run: "Callable[[Observer], Out
 def _show_results(folder: Path) -> None:
     from fioscope.bench.folder import PAGE_NAME
     from fioscope.cli.report import write_report
+    from fioscope.model.finding import Questions
     from fioscope.readers.load import load
     from fioscope.readers.manifest import MANIFEST_NAME, parse_manifest
+    from fioscope.report.explanation import findings_text
     from fioscope.report.table import as_text, point_table
 
     if all(
@@ -147,7 +141,15 @@ def _show_results(folder: Path) -> None:
         return
     dataset = load([(None, str(folder))])
     dataset = dataset._replace(points=tuple(point for point in dataset.points if point.role == "measure"))
-    say("")
-    click.echo(as_text(point_table(dataset.points), min(shutil.get_terminal_size().columns, 120)))
-    write_report(dataset, folder / PAGE_NAME)
+    try:  # first, in case nobody is reading any more; what the logs lack is listed on the page
+        findings, _ = write_report(dataset, folder / PAGE_NAME, Questions())
+    except UsageError as error:
+        raise RunError(f"{error} The results are saved; `fioscope report` makes the page from them.") from error
+    finally:
+        say("")
+        click.echo(as_text(point_table(dataset.points), text_width()))
+    if findings:
+        click.echo(findings_text(findings[:_FINDINGS_SHOWN], text_width()))
+    if len(findings) > _FINDINGS_SHOWN:
+        click.echo(f"All {len(findings)} findings: {shlex.join(['fioscope', 'explain', str(folder)])}")
     click.echo(f"Report: {(folder / PAGE_NAME).absolute()}")

@@ -35,7 +35,7 @@ def command(dataset: "Dataset", window: float | None, metrics: tuple[str, ...], 
       fioscope series results/ --window 10s > series.csv
       fioscope series run_lat.1.log --metric lat_p99_ns --format json
     """
-    from fioscope.charts.metrics import parse_metric
+    from fioscope.model.metrics import parse_metric
     from fioscope.readers.logs.series import Request, read_series, why_no_series
     from fioscope.report.records import json_document
     from fioscope.report.series_text import series_csv, series_json

@@ -1,10 +1,9 @@
-import shutil
 import sys
 from typing import TYPE_CHECKING
 
 import click
 
-from fioscope.cli.console import warn_of
+from fioscope.cli.console import text_width, warn_of
 from fioscope.cli.reading import reads_results, watching
 
 if TYPE_CHECKING:
@@ -44,5 +43,6 @@ def command(dataset: "Dataset", output_format: str, read_logs: bool) -> None:
             readable.notes.append(
                 "For figures from logs, add --read-logs, or use `fioscope series` or `fioscope plot time`."
             )
-        width = min(shutil.get_terminal_size().columns, 120)
-        sys.stdout.write(table.as_text(readable, width) if output_format == "text" else table.as_markdown(readable))
+        sys.stdout.write(
+            table.as_text(readable, text_width()) if output_format == "text" else table.as_markdown(readable)
+        )

@@ -21,3 +21,15 @@ class Dataset(NamedTuple):
     problems: tuple[Problem, ...] = ()
     circumstances: tuple[Circumstances, ...] = ()
     assumptions: LogAssumptions = LogAssumptions()
+
+    def labelled(self, label: str) -> "Dataset":
+        return self._replace(
+            points=tuple(point for point in self.points if point.label == label),
+            circumstances=tuple(record for record in self.circumstances if record.label == label),
+        )
+
+    def relabelled(self, label: str) -> "Dataset":
+        return self._replace(
+            points=tuple(point._replace(label=label) for point in self.points),
+            circumstances=tuple(record._replace(label=label) for record in self.circumstances),
+        )

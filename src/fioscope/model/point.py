@@ -59,6 +59,10 @@ class Point(NamedTuple):
     parts: tuple[Part, ...] = ()
     logs: tuple[Log, ...] = ()
     fio_version: str | None = None
+    disk_ios: tuple[int, int] | None = None
+    """Reads and writes that the kernel counted on the whole disk meanwhile, whoever made them."""
+    expected: frozenset[str] = frozenset()
+    """Kinds of finding that its plan has declared to be intended."""
 
     @property
     def read(self) -> IoStats | None:

@@ -94,8 +94,8 @@ class Series:
 
     @property
     def t_s(self) -> Floats:
-        """The end of each window. The last one may be shorter than the others."""
-        ends: Floats = np.minimum(np.arange(1, len(self.windows) + 1) * self.window_s, self.end_s).round(6)
+        """The end of each window. The last one may be shorter than the others, or a sliver longer."""
+        ends: Floats = np.append(np.arange(1, len(self.windows)) * self.window_s, self.end_s).round(6)
         return ends
 
     @property

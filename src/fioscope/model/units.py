@@ -43,6 +43,20 @@ def parse_duration(text: str) -> float:
     return float(match[1]) * _TIME_UNITS[match[2]]
 
 
+def parse_latency(text: str) -> float:
+    """Nanoseconds, which is also what a bare number means."""
+    match = _QUANTITY.fullmatch(text.lower())
+    return float(match[1]) if match and match[2] in ("", "ns") else round(parse_duration(text) * 1e9, 3)
+
+
+def parse_count(text: str) -> float:
+    """`50k` is 50,000."""
+    match = _QUANTITY.fullmatch(re.sub(r",(?=\d{3}\b)", "", text.lower().removesuffix("iops")))
+    if not match or match[2] not in ("", "k", "m"):
+        raise UsageError(f"{text!r} is not a number; write it like 800, 50k or 1.2M.")
+    return float(match[1]) * {"": 1, "k": 1e3, "m": 1e6}[match[2]]
+
+
 def format_number(value: float) -> str:
     """Three significant digits, or all the digits before the point."""
     if value == 0:

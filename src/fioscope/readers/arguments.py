@@ -9,6 +9,7 @@ from fioscope.model.errors import UsageError, did_you_mean
 from fioscope.model.logs import LogKind
 from fioscope.model.point import Problem
 from fioscope.readers.discovery import STDERR_SUFFIX, Scan, named_source, walk
+from fioscope.readers.labels import set_path, shortest_labels
 from fioscope.readers.log_names import parse_log_name
 from fioscope.readers.manifest import MANIFEST_NAME
 
@@ -39,6 +40,19 @@ def split_argument(argument: str) -> tuple[str | None, str]:
     except OSError:
         hint = ""
     raise UsageError(f"{missing or argument}: no such file or folder.{hint}")
+
+
+def labelled_as_sides(arguments: Sequence[tuple[str | None, str]]) -> list[tuple[str | None, str]]:
+    """With a label of its own for each path that has none."""
+    paths = [set_path(os.path.splitext(path)[0] if os.path.isfile(path) else path) for _, path in arguments]
+    is_repeated = len(set(paths)) < len(paths)
+    paths = (
+        [(*path[:-1], f"{path[-1] if path else '/'} ({number})") for number, path in enumerate(paths, 1)]
+        if is_repeated
+        else paths
+    )
+    names = shortest_labels(path for path, (label, _) in zip(paths, arguments, strict=True) if label is None)
+    return [(label or names[path], typed) for path, (label, typed) in zip(paths, arguments, strict=True)]
 
 
 def searches(arguments: Sequence[tuple[str | None, str]], log_kind: LogKind | None) -> list[Search]:

@@ -25,7 +25,7 @@ _millisecond_shares = itemgetter(*_SHARE_KEYS, "2000", ">=2000")
 def parse_document(document: Json) -> Report:
     try:
         return _report(document)
-    except KeyError as error:
+    except LookupError as error:
         raise UnreadableError(f"the JSON lacks fio's field {error}; use fio's unedited output") from error
     except (TypeError, ValueError, AttributeError, OverflowError) as error:
         raise UnreadableError(f"the JSON is not shaped as fio writes it ({error}); use its unedited output") from error
@@ -43,7 +43,11 @@ def _report(document: Json) -> Report:
         inherited = _options(shared)
         entries = [_entry(job, inherited, version, None) for job in jobs]
     written_ms = _number(document.get("timestamp_ms")) or (_number(document.get("timestamp")) or 0) * 1000
-    return Report(version, entries, int(written_ms) or None, _number(jobs[0].get("elapsed")) if jobs else None)
+    elapsed_s = _number(jobs[0].get("elapsed")) if jobs else None
+    # The first disk is the target's own; those after it lie below it, or belong to other jobs.
+    disk = (document.get("disk_util") or [{}])[0] if "jobs" in document else {}
+    disk_ios = (int(_number(disk.get("read_ios")) or 0), int(_number(disk.get("write_ios")) or 0)) if disk else None
+    return Report(version, entries, int(written_ms) or None, elapsed_s, disk_ios=disk_ios)
 
 
 def _client_entries(jobs: Sequence[Json], shared: Json | Sequence[Json], version: str | None) -> list[Entry]:

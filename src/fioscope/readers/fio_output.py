@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from fioscope.model.errors import UnreadableError
 from fioscope.readers import fio_json, fio_terse, fio_text
-from fioscope.readers.fio_report import Report
+from fioscope.readers.fio_report import Report, with_verify_phase
 from fioscope.readers.json_documents import Broken, split_documents
 
 _REPORT_SIGNS = ('"fio version"', '"fioversion"', '"jobname"', "(groupid=", ": (g=", ", fio=fio-")
@@ -57,7 +57,10 @@ def parse_output(text: str) -> FioOutput:
     if messages:
         reports = [_with_header_options(report, messages) for report in reports]
         reports += _other_formats(messages, reports, complaints)
-    return FioOutput([report for report in reports if report.entries], messages, complaints)
+    reports = [
+        report._replace(entries=list(map(with_verify_phase, report.entries))) for report in reports if report.entries
+    ]
+    return FioOutput(reports, messages, complaints)
 
 
 def _other_formats(messages: str, from_json: list[Report], complaints: list[str]) -> list[Report]:

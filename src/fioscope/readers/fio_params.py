@@ -33,9 +33,16 @@ _DIRECTIONS_OF = {
 
 OVERWRITTEN = Caveat(
     "options",
-    "The options that fio recorded do not fit this job's I/O (a later [global] section, or several jobs "
-    "reported as one); those that cannot be confirmed are left unknown.",
+    "The options that fio recorded do not fit this job's I/O, as after a second [global] section; "
+    "those that cannot be confirmed are left unknown.",
 )
+GROUPED = Caveat(
+    "options", "fio reported several sections as one and kept only the last one's options, so those are unknown."
+)
+STAGGERED = Caveat(
+    "uneven", "fio added up jobs that started at different times; without group_reporting they can be told apart."
+)
+VERIFIED = Caveat("verify", "The reads are fio verifying what it wrote; `total` is both over the whole time.")
 
 
 def job_count(entry: Entry, is_one_of_several: bool) -> int | None:
@@ -73,15 +80,24 @@ def entry_params(entry: Entry, jobs: int | None) -> tuple[dict[str, Value], list
     block_size, size_fits = _block_size(entry, options, kb_base)
     if not size_fits and not is_replay:
         caveats.append(OVERWRITTEN)
-    if caveats and entry.own_options is not None:
+    depth = entry.depth
+    if hidden := _options_of_last_section(entry, jobs):
+        caveats = [GROUPED, *([STAGGERED] if hidden & {"wait_for", "startdelay"} else [])]
+        options = {key: value for key, value in options.items() if key not in hidden}
+        mode, depth = None if "rw" in hidden else mode, None
+    elif caveats and entry.own_options is not None:
         options = entry.own_options
+    if "verify" in options and mode in ("write", "randwrite") and "read" in done:
+        caveats.append(VERIFIED)
 
-    depth = entry.depth or whole_number(options.get("iodepth", ""))
+    depth = depth or whole_number(options.get("iodepth", ""))
     params: dict[str, Value] = {
         "tool": "fio", "rw": mode, "bs": block_size, "iodepth": depth, "numjobs": jobs, "hosts": 1,
     }  # fmt: skip
     if mode in MIXED_MODES:
         params["rwmixread"] = whole_number(options.get("rwmixread", ""))
+    if mode and (suffix := options.get("rw", "").partition(":")[2]):
+        params["rw_suffix"] = suffix
     for key, text in options.items():
         if key not in _NOT_COPIED:
             params[key] = param_value(key, text, kb_base)
@@ -91,6 +107,13 @@ def entry_params(entry: Entry, jobs: int | None) -> tuple[dict[str, Value], list
         message = f"The {engine} engine keeps one I/O in flight per job, whatever the depth; libaio or io_uring queue."
         caveats.append(Caveat("depth", message))
     return params, caveats
+
+
+def _options_of_last_section(entry: Entry, jobs: int | None) -> set[str]:
+    """Where group_reporting made one entry of several sections: what only the last is known to have set."""
+    if not entry.own_options or jobs == 1 or jobs == whole_number(entry.options.get("numjobs", "1")):
+        return set()
+    return entry.own_options.keys() - {"name", "description", "filename", "directory", "numjobs", "cpus_allowed"}
 
 
 def _block_size(entry: Entry, options: Mapping[str, str], kb_base: str | None) -> tuple[int | None, bool]:
@@ -124,6 +147,6 @@ def _confirmed_size(stats: IoStats, stated: int | None, entry: Entry) -> int | N
     if stated and abs(seen - stated) <= slack * stated:
         return stated
     power: int = 2 ** max(0, round(math.log2(seen)))
-    if abs(seen - power) <= min(slack, 0.1) * power:
+    if abs(seen - power) <= min(slack, 0.1) * power and (stats.ios or (stats.iops or 0) >= 50):
         return power
     return int(seen) if stats.ios and seen % 512 == 0 else None

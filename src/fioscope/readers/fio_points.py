@@ -16,6 +16,9 @@ from fioscope.readers.fio_params import entry_params
 from fioscope.readers.fio_report import Report
 
 _LOST_HOST = re.compile(r"failed to connect|disconnected|timed out|timeout on cmd|version mismatch|job \S+ dropped")
+_TAKEN_AS_CONCURRENT = Caveat(
+    "assumed", "The jobs of this group are added up; this output cannot show a wait_for or startdelay between them."
+)
 _SIGNAL = "terminating on signal"
 
 
@@ -59,6 +62,8 @@ def _point(identifier: str, source: str, report: Report, cluster: Cluster, error
     merged = {} if status == "failed" else merge_directions([part.stats for part in parts if part.stats])
     if len(parts) > 1 and "total" in merged:
         caveats += _uneven(cluster, merged["total"].bw_bytes)
+        if cluster[0].entry.own_options is None and len({part.name for part in parts}) > 1:
+            caveats.append(_TAKEN_AS_CONCURRENT)
     return Point(
         identifier,
         "",
@@ -69,6 +74,7 @@ def _point(identifier: str, source: str, report: Report, cluster: Cluster, error
         caveats=tuple(dict.fromkeys((*faults, *caveats))),
         parts=tuple(parts),
         fio_version=report.version,
+        disk_ios=report.disk_ios if len(cluster) == len(report.entries) else None,
     )
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from fioscope.model.point import Caveat
 from fioscope.model.stats import DATA_DIRECTIONS, IoStats, with_total
+from fioscope.readers.fio_options import mode_of
 
 ALL_CLIENTS = "All clients"
 """fio's own total over hosts. It adds groups that never overlapped, so it is never used."""
@@ -51,6 +52,7 @@ class Report(NamedTuple):
     unnamed_hosts: int | None = 1
     """How many hosts ran, where the entries do not name theirs."""
     caveats: tuple[Caveat, ...] = ()
+    disk_ios: tuple[int, int] | None = None
 
 
 @lru_cache(maxsize=64)
@@ -72,6 +74,20 @@ def with_mixed(stats: dict[str, IoStats], mixed: IoStats | None) -> dict[str, Io
         )
         stats["total"] = total._replace(lat=lat, clat=clat)
     return stats
+
+
+def with_verify_phase(entry: Entry) -> Entry:
+    """A job that writes and then verifies reads after it has written, so those two rates do not add."""
+    read, write = entry.stats.get("read"), entry.stats.get("write")
+    if not read or not write or mode_of(entry.options.get("rw", "")) not in ("write", "randwrite"):
+        return entry
+    if "verify_backlog" in entry.options or ("verify" not in entry.options and read.runtime_s == write.runtime_s):
+        return entry
+    total, seconds = entry.stats["total"], read.runtime_s + write.runtime_s
+    ios = total.ios or sum((stats.iops or 0) * stats.runtime_s for stats in (read, write))
+    rates = (ios / seconds, round((total.io_bytes or 0) / seconds)) if seconds else (None, None)
+    total = total._replace(iops=rates[0], bw_bytes=rates[1], runtime_s=seconds)
+    return entry._replace(stats={**entry.stats, "total": total}, options={"verify": "1", **entry.options})
 
 
 def last_snapshot(entries: Sequence[Entry]) -> Sequence[Entry]:

@@ -108,9 +108,13 @@ def _line(layout: int, version: str, rest: str) -> _Line:
     )
     disks = fields[start + _TAIL : start + _TAIL + 9]
     has_disks = len(disks) == 9 and disks[-1].endswith("%")
-    return _Line(
-        entry, version, next((_number(block[38]) for block in used.values()), 0), tuple(disks) if has_disks else ()
-    )
+    return _Line(entry, version, next(map(_group_share, used.values()), 0), tuple(disks) if has_disks else ())
+
+
+def _group_share(block: Sequence[str]) -> float:
+    """0 where it means nothing: it is taken from the mean of samples, which stalls and per-I/O logs spoil."""
+    bandwidth, share, sampled = _number(block[1]), _number(block[38]), _number(block[39])
+    return share if 0.8 * bandwidth < sampled < 1.2 * bandwidth else 0
 
 
 def _number(field: str) -> float:

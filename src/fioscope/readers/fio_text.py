@@ -150,6 +150,7 @@ def parse_text(text: str) -> list[Report]:
             if block.name != ALL_CLIENTS:
                 if run.is_over_before(block):
                     runs.append(run := _Run(version=run.version))
+                run.closed = False
                 # A status dump is replaced by the next one of the same process.
                 run.blocks[len(run.blocks) if run.is_clients else _identity(block)] = run.last = block
         elif line.startswith(("Run status group", "Disk stats")):

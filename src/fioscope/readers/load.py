@@ -2,7 +2,6 @@
 
 import os
 import posixpath
-import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
@@ -18,14 +17,12 @@ from fioscope.readers.arguments import Search, searches
 from fioscope.readers.discovery import STANDARD_INPUT, natural_order
 from fioscope.readers.fio_output import FioOutput, error_lines
 from fioscope.readers.fio_points import ReadPoint, output_points
-from fioscope.readers.labels import SetPath, shortest_labels
+from fioscope.readers.labels import SetPath, set_path, shortest_labels
 from fioscope.readers.log_names import split_layout
 from fioscope.readers.log_ties import tie_logs
 from fioscope.readers.manifest import MANIFEST_NAME
 from fioscope.readers.result_folder import SUM_LABEL, run_points
 
-_ARCHIVE_SUFFIX = re.compile(r"\.(?:tar\.gz|tgz|tar|zip)$")
-_DEFAULT_RUN_FOLDER = re.compile(r"fioscope-(.+)-(\d{8}-\d{6})")
 _NO_ASSUMPTIONS = LogAssumptions()
 
 
@@ -48,12 +45,12 @@ def load(arguments: Sequence[tuple[str | None, str]], assumptions: LogAssumption
     labels = shortest_labels(member.set_path for label, member in members if label is None)
     points, circumstances = [], {}
     seen: Counter[str] = Counter()
-    for label, (point, set_path, facts) in members:
-        name = labels[set_path] if label is None else label
+    for label, (point, its_set, facts) in members:
+        name = labels[its_set] if label is None else label
         seen[point.id] += 1
         points.append(point._replace(label=name, id=point.id if seen[point.id] == 1 else f"{name}={point.id}"))
         if facts is not None:
-            circumstances[name, set_path] = Circumstances(name, facts)
+            circumstances[name, its_set] = Circumstances(name, facts)
     return Dataset(tuple(points), tuple(problems), tuple(circumstances.values()), assumptions)
 
 
@@ -73,7 +70,7 @@ def _members(search: Search, problems: list[Problem]) -> list[_Member]:
                 needs_name = len(manifest.targets) > 1 or (target and target.label)
                 name = (target.label or target.name) if target else SUM_LABEL
                 facts = {**manifest.system, "target": target.path, **target.facts, **target.tags} if target else None
-                members.append(_Member(point, (*_absolute(root), *([name] if needs_name else [])), facts))
+                members.append(_Member(point, (*set_path(root), *([name] if needs_name else [])), facts))
                 explained.add(posixpath.dirname(point.source))
             own_problems += [
                 Problem(posixpath.join(root, MANIFEST_NAME), f"line {number} is damaged and was passed over")
@@ -158,14 +155,7 @@ def _folder_set(folder: str, block_size: object) -> SetPath:
     """bench-fio's levels for block size and read mix hold parameters of one drive, not drives."""
     whole = os.path.abspath(folder).replace(os.sep, "/")
     drive, size, _ = split_layout(whole)
-    return _absolute(drive if size is not None and block_size in (size, None) else whole)
-
-
-def _absolute(folder: str) -> SetPath:
-    parts = [_ARCHIVE_SUFFIX.sub("", part) for part in os.path.abspath(folder).split(os.sep) if part]
-    # A run in a folder that we named goes by its target, or by its time among runs on the same target.
-    match = _DEFAULT_RUN_FOLDER.fullmatch(parts[-1]) if parts else None
-    return (*parts[:-1], match[2], match[1]) if match else tuple(parts)
+    return set_path(drive if size is not None and block_size in (size, None) else whole)
 
 
 def _nothing_usable(found: Sequence[Search], problems: Sequence[Problem]) -> str:

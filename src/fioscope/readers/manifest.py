@@ -46,6 +46,7 @@ class Attempt:
     """Shared by attempts that loaded several targets at once."""
     params: dict[str, Value]
     caveats: list[Caveat]
+    expected: frozenset[str]
     status: Status | None = None
     """None if it never ended."""
     message: str | None = None
@@ -132,6 +133,7 @@ def _attempt(started: Mapping[str, Any], batch: int, targets: int) -> Attempt:
         batch,
         _values(started["params"]),
         [Caveat(str(kind), str(message)) for kind, message in started["caveats"]],
+        frozenset(map(str, started.get("expect", ()))),
     )
 
 

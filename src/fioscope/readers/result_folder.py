@@ -38,6 +38,8 @@ def run_points(
                 target = manifest.targets[attempt.target]
                 rows = progress.get(f"{folder}/{PROGRESS_NAME}")
                 found.append(_attempt_points(attempt, target, folder, by_folder.get(folder, []), rows))
+                if len(batch) > 1:  # the targets may share a disk, and load it on purpose
+                    found[-1] = [point._replace(disk_ios=None) for point in found[-1]]
                 yield from (RunPoint(point, target) for point in found[-1])
         if len(found) == len(batch) > 1 and batch[0].role == "measure":
             for turn, concurrent in enumerate(zip(*found, strict=False)):
@@ -82,6 +84,7 @@ def _attempt_points(
                 status=point.status if status == "ok" else status,
                 role=attempt.role,
                 repeat=attempt.repeat,
+                expected=attempt.expected,
                 caveats=tuple(dict.fromkeys((*caveats, *own))),
                 logs=(Log(progress, "progress", 1),) if progress and not has_logs and len(points) == 1 else point.logs,
             )
@@ -110,4 +113,5 @@ def _summed(identifier: str, root: str, concurrent: Sequence[Point]) -> Point:
             for log in point.logs
         ),
         fio_version=concurrent[0].fio_version,
+        expected=concurrent[0].expected,
     )

@@ -1,4 +1,4 @@
-"""The report: one HTML file with the table and the charts that suit the data."""
+"""The report: one HTML file with the findings, the table and the charts that suit the data."""
 
 import base64
 from collections.abc import Iterator, Sequence
@@ -14,12 +14,14 @@ from fioscope.charts.readings import with_figures
 from fioscope.charts.static.figure import render
 from fioscope.model.dataset import Dataset
 from fioscope.model.errors import UsageError
+from fioscope.model.finding import FALSE_FIGURES, Finding, Questions
 from fioscope.model.point import Point, Problem
 from fioscope.model.text import printable
 from fioscope.model.units import counted
 from fioscope.model.workload import LOAD_KEYS
 from fioscope.readers.logs.workers import Watch
 from fioscope.report.circumstances import circumstances_table
+from fioscope.report.explanation import find, heading
 from fioscope.report.privacy import anonymous
 from fioscope.report.table import point_table
 
@@ -27,16 +29,18 @@ _NAMED_IN_TITLE = 4
 
 
 def report_page(
-    dataset: Dataset, watch: Watch, title: str | None = None, hide_private: bool = False
-) -> tuple[str, list[Problem]]:
-    """The page, and the problems met in the logs on the way."""
+    dataset: Dataset, questions: Questions, watch: Watch, title: str | None = None, hide_private: bool = False
+) -> tuple[str, list[Finding], list[Problem]]:
+    """The page, its findings, and the problems met in the logs on the way."""
     options = ChartOptions(assumptions=dataset.assumptions, watch=watch)
     points, problems = with_figures(
         dataset.points, options, [point for point in dataset.points if not point.parts and not point.stats]
     )
     filled = dataset._replace(points=tuple(points))
-    charts = list(_suitable_charts((anonymous(filled) if hide_private else filled).points, options))
-    problems = list(dict.fromkeys([*problems, *(problem for chart in charts for problem in chart.problems)]))
+    drawn = anonymous(filled) if hide_private else filled
+    findings, in_logs = find(drawn, questions, watch)
+    charts = list(_suitable_charts(drawn.points, options._replace(findings=findings)))
+    problems = list(dict.fromkeys([*problems, *in_logs, *(problem for chart in charts for problem in chart.problems)]))
     shown = filled._replace(problems=(*dataset.problems, *problems))
     shown = anonymous(shown) if hide_private else shown
 
@@ -59,13 +63,14 @@ def report_page(
                 *(f"{statuses.count(status)} {status}" for status in ("failed", "incomplete") if status in statuses),
             ]
         ),
+        findings=[(heading(finding), finding.message, finding.kind in FALSE_FIGURES) for finding in findings],
         table=point_table(shown.points),
         charts=[(chart, base64.b64encode(render(chart, "svg")).decode()) for chart in charts],
         circumstances=circumstances_table(shown.circumstances),
         problems=shown.problems,
         credit=credit(shown.points),
     )
-    return page, problems
+    return page, findings, problems
 
 
 def _suitable_charts(points: Sequence[Point], options: ChartOptions) -> Iterator[Chart]:

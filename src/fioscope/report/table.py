@@ -6,14 +6,16 @@ import unicodedata
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from fioscope.model.point import Point
-from fioscope.model.stats import IoStats
+from fioscope.model.point import Point, common_params
+from fioscope.model.stats import IoStats, merge_directions
 from fioscope.model.text import printable
 from fioscope.model.units import format_bandwidth, format_latency, format_number, short_size
 from fioscope.model.workload import format_value, group_by, workload_keys
+from fioscope.readers.manifest import REPORT_NAME
 
 _HEADINGS = {"iodepth": "depth", "numjobs": "jobs", "rwmixread": "mix"}
 _ALWAYS_SHOWN = ("rw", "bs", "iodepth", "numjobs")
+_MOST_JOB_ROWS = 8
 _UNKNOWN = "-"
 _STAND_IN = (
     "* Completion latency (clat), which leaves out the time to submit: fio kept no percentiles of total latency."
@@ -30,21 +32,15 @@ class Table(NamedTuple):
 def point_table(points: Sequence[Point]) -> Table:
     """A row for each direction of each point, with numbered notes for the caveats."""
     keys = _shown_keys(points)
+    shown = [each for point in points for each in (point, *_unlike_jobs(point))]
     has_directions = any(len(_directions(point)) > 1 or not point.params.get("rw") for point in points)
-    numbers = {
-        message: number
-        for number, message in enumerate(
-            dict.fromkeys(caveat.message for point in points for caveat in point.caveats), start=1
-        )
-    }
+    messages = dict.fromkeys(caveat.message for point in points for caveat in point.caveats)
+    numbers = {message: number for number, message in enumerate(messages, start=1)}
     has_notes = bool(numbers) or any(point.status != "ok" for point in points)
     rows = []
-    for point in points:
+    for point in shown:
         start = [point.label, *(_cell(point, key) for key in keys)]
-        marks = [
-            *([point.status] if point.status != "ok" else []),
-            *(f"[{numbers[caveat.message]}]" for caveat in point.caveats),
-        ]
+        marks = [point.status] * (point.status != "ok") + [f"[{numbers[caveat.message]}]" for caveat in point.caveats]
         for direction in _directions(point) or [""]:
             figures = _figures(point.stats.get(direction))
             rows.append([*start, *[direction] * has_directions, *figures, *[" ".join(marks)] * has_notes])
@@ -72,6 +68,27 @@ def point_table(points: Sequence[Point]) -> Table:
     )
 
 
+def _unlike_jobs(point: Point) -> list[Point]:
+    """Jobs of different workloads that ran together, such as a database's data and its log, each by itself."""
+    jobs = group_by(
+        (part for part in point.parts if part.stats), lambda part: (part.name, *map(part.params.get, _ALWAYS_SHOWN[:3]))
+    )
+    if not point.stats or len({workload[1:] for workload in jobs}) < 2 or len(jobs) > _MOST_JOB_ROWS:
+        return []
+    rows = []
+    for parts in jobs.values():
+        counts = [count for part in parts if isinstance(count := part.params.get("numjobs"), int)]
+        params = {
+            **point.params,
+            **common_params([part.params for part in parts]),
+            "hosts": len({part.host for part in parts}),
+        }
+        params["numjobs"] = sum(counts) // len({part.host for part in parts}) if len(counts) == len(parts) else None
+        stats = merge_directions([part.stats for part in parts])
+        rows.append(point._replace(label=f"  job {parts[0].name}", params=params, stats=stats, caveats=()))
+    return rows
+
+
 def _shown_keys(points: Sequence[Point]) -> list[str]:
     keys = [
         key
@@ -91,7 +108,7 @@ def _shown_keys(points: Sequence[Point]) -> list[str]:
 def _cell(point: Point, key: str) -> str:
     value = point.value(key)
     if key == "id":
-        return point.id.rpartition("/")[2].removesuffix("#0").removesuffix("#logs")
+        return point.id.removesuffix("#0").removesuffix(f"/{REPORT_NAME}").removesuffix("#logs").rpartition("/")[2]
     if key == "bs" and isinstance(value, int):
         return short_size(value)
     return _UNKNOWN if value is None else format_value(key, value)
@@ -153,11 +170,11 @@ def _width(text: str) -> int:
 
 def as_markdown(table: Table) -> str:
     rule = ["--:" if is_number else ":--" for is_number in table.is_number]
-    rows = [list(map(_markdown, table.headings)), rule, *(list(map(_markdown, row)) for row in table.rows)]
+    rows = [list(map(markdown_text, table.headings)), rule, *(list(map(markdown_text, row)) for row in table.rows)]
     lines = [f"| {' | '.join(row)} |" for row in rows]
-    return "\n".join([*lines, *(f"\n{_markdown(note)}" for note in table.notes)]) + "\n"
+    return "\n".join([*lines, *(f"\n{markdown_text(note)}" for note in table.notes)]) + "\n"
 
 
-def _markdown(text: str) -> str:
+def markdown_text(text: str) -> str:
     escaped = re.sub(r"[\\`*|$~]|(?<![^\W_])_|_(?![^\W_])|\](?=[(:\[])", r"\\\g<0>", printable(text))
     return escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")

@@ -4,6 +4,7 @@ import io
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import matplotlib
@@ -60,7 +61,7 @@ class _Page:
     def row(self, row: Row, gutters: Sequence[float]) -> None:
         width = (self.width - 2 * _MARGIN - sum(gutters)) / len(gutters)
         titles, placed, left = [], [], _MARGIN
-        for panel, gutter in zip(row.panels, gutters, strict=True):
+        for panel, gutter in zip(row.panels, gutters, strict=False):
             if panel is not None:
                 is_horizontal = isinstance(panel, BarPanel) and panel.is_horizontal
                 start, room = (left, self.width - _MARGIN - left) if is_horizontal else (left + gutter, width)
@@ -97,7 +98,7 @@ def _gutter(panel: Panel | None) -> float:
             width_in(wrapped(name, SMALL_PT, _LONGEST_NAME, 2), SMALL_PT) for name in panel.categories.tick_labels
         )
         return widest + 0.1 if widest else 0.3
-    return 0.15 if isinstance(panel, ColumnPanel) else _VALUE_GUTTER
+    return 0.15 if panel is None or isinstance(panel, ColumnPanel) else _VALUE_GUTTER
 
 
 def _foot(panel: Panel) -> float:
@@ -113,7 +114,7 @@ def _lay_out(chart: Chart) -> _Page:
     page.paragraph(chart.subtitle, 10.5, SOFT_INK)
     if chart.legend:
         page.legend(chart.legend)
-    gutters = [max(map(_gutter, column)) for column in zip(*(row.panels for row in chart.rows), strict=True)]
+    gutters = [max(map(_gutter, column)) for column in zip_longest(*(row.panels for row in chart.rows))]
     gutters[1:] = [gutter + _COLUMN_GAP for gutter in gutters[1:]]
     for row in chart.rows:
         page.row(row, gutters)

@@ -83,6 +83,18 @@ def draw_lines(axes: Axes, panel: LinePanel) -> None:
             markersize=2.5,
             markevery=marked.tolist(),
         )
+    for mark in panel.marks:
+        if mark.has_line:
+            axes.axvline(mark.x, color=mark.colour, linewidth=0.9, linestyle="--")
+        axes.plot(
+            mark.x,
+            1,
+            "v",
+            color=mark.colour,
+            markersize=6 if mark.has_line else 3.5,
+            transform=axes.get_xaxis_transform(),
+            clip_on=False,
+        )
     _rule(axes.xaxis, panel.x, False)
     _rule(axes.yaxis, panel.y, True)
     axes.set(xlim=(panel.x.low, panel.x.high), ylim=(panel.y.low, panel.y.high))

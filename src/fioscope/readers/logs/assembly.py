@@ -16,6 +16,7 @@ from fioscope.readers.logs.jobs import LATENCY_KINDS
 from fioscope.readers.logs.totals import Key, Totals, added
 
 _RATE_METRICS = {"iops": "iops", "bw": "bw_bytes"}
+_SLIVER = 0.1
 _UNWEIGHTED = Caveat("unweighted", "There is no IOPS log to weight the mean latencies of different windows or jobs by.")
 
 Figures = TypeVar("Figures")
@@ -85,7 +86,12 @@ class Assembly:
         for direction, found in directions.items():
             amounts: Floats = resized(reduce(added, found), length) * scale
             windows = Windows.of(np.where(is_known[:length], amounts / seconds[:length], np.nan), seconds[:length])
-            whole_run = float(windows.total.sum() / windows.count.sum())
+            if length > 1 and seconds[length - 1] < _SLIVER * window_ms / 1000:
+                # A few last I/Os, or none in this direction, would make a false spike or stall of their own.
+                spans = np.add.reduceat(seconds[:length], np.arange(length - 1))
+                joined = np.add.reduceat(np.where(is_known[:length], amounts, np.nan), np.arange(length - 1))
+                windows = Windows.of(joined / spans, spans)
+            whole_run = float(windows.total.sum() / windows.count.sum()) if windows.count.any() else None
             series = self._make(
                 kind,
                 direction,

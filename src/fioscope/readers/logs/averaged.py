@@ -15,6 +15,8 @@ from fioscope.readers.logs.totals import Totals, earlier_runs
 
 _STALL_STEP = 1.5
 """Rows further apart than this many intervals have an idle window between them; less is timer drift."""
+_FIRST_ROW_DELAY_MS = 150
+"""fio starts its timer up to this long after the job."""
 _LATE_START_WINDOWS = 10
 """A log without a report that starts later than this is an excerpt, not a stall."""
 _MAXIMA = Caveat("maxima", "The rate logs hold each window's highest sample, not its mean (log_max_value).")
@@ -44,13 +46,15 @@ class AveragedReader:
                     self._add_latencies(job[kind], position, rows[kind], iops)
 
     def finish(self) -> None:
-        """A job that lacks only the last window was not idle in it: fio often leaves that row out."""
+        """fio often leaves out a job's last row. That window is unknown where it would pass for a drop or a stall."""
         for kind, ends in self._open_ends.items():
             last_ms = self.totals.ends_ms.get(kind, 0)
-            if any(end_ms + interval == last_ms for end_ms, interval in ends):
-                for key, amounts in self.totals.amounts.items():
-                    if key[0] == kind:
-                        amounts[int(last_ms - 1) // self.totals.window_ms :] = np.nan
+            directions = [amounts for key, amounts in self.totals.amounts.items() if key[0] == kind]
+            for end_ms, interval in set(ends):
+                window = slice(end_ms // self.totals.window_ms, end_ms // self.totals.window_ms + 1)
+                if end_ms + interval == last_ms or not any(amounts[window].any() for amounts in directions):
+                    for amounts in directions:
+                        amounts[window] = np.nan
 
     def _segments(self, opened: OpenLog) -> list[Integers]:
         log, damage = opened.log, Damage()
@@ -91,12 +95,15 @@ class AveragedReader:
         shift = round(job.start_s * 1000 / interval)
         rates, damage = {}, self._damage[opened.log.source.name]
         for number in np.unique(rows[:, DIRECTION]).tolist():
-            values = _held_values(rows[rows[:, DIRECTION] == number], interval, length) * (1024 if kind == "bw" else 1)
+            its = rows[rows[:, DIRECTION] == number]
+            per_io = 1 if kind == "iops" else self.block_size and self.block_size / 1024
+            reported = job.iops[number] * per_io * length if job.iops and per_io and expected >= logged else None
+            values = _window_values(its, interval, length, reported) * (1024 if kind == "bw" else 1)
             if expected == logged + 1 or damage.is_cut_off:
                 values[logged:] = np.nan
             if damage.rows:  # a window without a row may have lost it
                 values[values == 0] = np.nan
-            if first > _LATE_START_WINDOWS and not job.runtime_s:
+            if first > _LATE_START_WINDOWS + _FIRST_ROW_DELAY_MS / interval and not job.runtime_s:
                 values[: first - 1] = np.nan
             rates[number] = values
             amounts = np.concatenate([np.zeros(shift), values * interval / 1000])
@@ -154,13 +161,26 @@ def _nearest_window(times: Integers, interval: int) -> Integers:
     return (2 * times + interval) // (2 * interval)
 
 
-def _held_values(rows: Integers, interval: int, length: int) -> Floats:
+def _window_values(rows: Integers, interval: int, length: int, reported_sum: float | None) -> Floats:
+    """A gap between rows is a stall; or, on a busy machine, fio's timer came late and the row covers it all.
+
+    The rows cannot tell which, but the report's total can.
+    """
+    stalled = _held_values(rows, interval, length, _STALL_STEP * interval)
+    if not reported_sum or stalled.sum() > 0.98 * reported_sum:
+        return stalled
+    late = _held_values(rows, interval, length, np.inf)
+    shortfall, error = reported_sum - stalled.sum(), abs(late.sum() - reported_sum)
+    return late if error < shortfall / 2 else stalled
+
+
+def _held_values(rows: Integers, interval: int, length: int, stall_ms: float) -> Floats:
     """Each window takes the value of the row that covers its middle, and is idle if no row does."""
     values = np.zeros(length)
     if len(rows):
         times = rows[:, TIME]
         ends = np.maximum(_nearest_window(times, interval), 1)
-        follows_on = np.diff(times, prepend=0) < _STALL_STEP * interval
+        follows_on = np.diff(times, prepend=min(int(times[0]), _FIRST_ROW_DELAY_MS)) < stall_ms
         starts = np.where(follows_on, np.concatenate([[0], ends[:-1]]), ends - 1)
         windows = np.arange(ends[-1])
         covering = np.searchsorted(ends, windows, side="right")

@@ -131,7 +131,8 @@ def _round_interval(steps: Integers, head: Integers, tolerance: float) -> int:
         return 1000
     # Stalls lengthen some steps and the last may be short; the lower quartile is neither.
     low = np.sort(steps)[len(steps) // 4]
-    typical = float(steps[(steps > low / 2) & (steps < low * 1.75)].mean())
+    usual = steps[(steps > low / 2) & (steps < low * 1.75)]
+    typical = float(np.median(usual) if len(usual) < 20 else usual.mean())
     for digits, allowed in ((1, tolerance), (2, tolerance / 2)):
         if abs((rounded := float(f"{typical:.{digits}g}")) - typical) <= allowed * typical:
             return max(1, round(rounded))

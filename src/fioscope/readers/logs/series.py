@@ -101,7 +101,10 @@ def why_no_series(points: Sequence[Point], problems: Sequence[Problem], wanted: 
         return "Only failed runs have logs here; `fioscope table` says why they failed."
     reasons = "".join(f"\n  {source}: {message}" for source, message in problems[:10])
     if wanted and not reasons:
-        return f"The logs do not hold {wanted}. Percentiles take a histogram log, or a log with a row for each I/O."
+        return (
+            f"The logs do not hold {wanted}. A histogram log gives clat percentiles, log_max_value=1 only maxima, "
+            "and a log with a row per I/O everything; `fioscope series` without --metric shows what there is."
+        )
     return f"The logs hold no usable rows.{reasons}"
 
 

@@ -1,4 +1,4 @@
-"""The figures that a chart can show, and how each is named and scaled."""
+"""The figures that can be drawn, compared and required, and how each is named and scaled."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

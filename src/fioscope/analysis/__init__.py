@@ -1,0 +1,1 @@
+"""Model to findings, comparisons and checks. Pure functions; docs/findings.md gives each rule."""

@@ -1,0 +1,144 @@
+"""Pairs points by workload, and says which differences are real."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
+
+from fioscope.analysis.intervals import margin
+from fioscope.analysis.runs import Runs, known_metric, runs_of
+from fioscope.model.dataset import Dataset
+from fioscope.model.point import Params, Point, Value, common_params
+from fioscope.model.stats import DIRECTIONS
+from fioscope.model.workload import group_by, workload_keys
+
+METRICS = ("iops", "bw_bytes", "lat_mean_ns", "lat_p99_ns")
+_FALSE_CHANGE = 0.035
+"""Under the 5 % that is promised, since Welch's interval is only approximate for two or three runs."""
+_INCIDENTAL = frozenset({
+    "started", "resumed", "target", "filename", "directory", "uri", "device", "mount_source", "offset_increment",
+    "temperature_after_c", "wear_after_percent",
+})  # fmt: skip
+
+Verdict = Literal["better", "worse", "no-clear-difference", "unknown"]
+
+
+class Row(NamedTuple):
+    params: Params
+    direction: str
+    metric: str
+    label: str
+    base: Runs
+    other: Runs
+    points: tuple[str, ...]
+    interval: tuple[float, float] | None = None
+
+    @property
+    def change(self) -> float:
+        return self.other.value / self.base.value - 1
+
+    @property
+    def lower_is_better(self) -> bool:
+        return self.metric.endswith("_ns")
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.interval is None:
+            return "unknown"
+        if self.interval[0] <= 0 <= self.interval[1]:
+            return "no-clear-difference"
+        return "better" if (self.change < 0) == self.lower_is_better else "worse"
+
+
+class Unpaired(NamedTuple):
+    point: Point
+    reason: str
+
+
+class Difference(NamedTuple):
+    label: str
+    key: str
+    base: Value
+    value: Value
+
+
+class Comparison(NamedTuple):
+    base_label: str
+    keys: Sequence[str]
+    rows: list[Row]
+    unpaired: list[Unpaired]
+    differences: list[Difference]
+
+
+def compare(dataset: Dataset, base_label: str, metrics: Sequence[str] = METRICS) -> Comparison:
+    sound = [point for point in dataset.points if point.status == "ok" and point.stats]
+    keys = workload_keys(sound)
+    sides = {
+        label: group_by(points, lambda point: tuple(map(point.params.get, keys)))
+        for label, points in group_by(sound, lambda point: point.label).items()
+    }
+    base = sides.pop(base_label, {})
+    unpaired = [
+        Unpaired(point, point.status if point.status != "ok" else "no figures")
+        for point in dataset.points
+        if point.status != "ok" or not point.stats
+    ]
+    rows: list[Row] = []
+    differences: list[Difference] = []
+    for label, side in sides.items():
+        for workload in (workload for workload in base if workload in side):
+            rows += _rows(dict(zip(keys, workload, strict=True)), base[workload], side[workload], metrics)
+            options = (common_params([point.params for point in runs[workload]]) for runs in (base, side))
+            differences += _differences(label, *options)
+        unpaired += [
+            Unpaired(point, f"not in {base_label}")
+            for workload in side
+            if workload not in base
+            for point in side[workload]
+        ]
+        unpaired += [
+            Unpaired(point, f"not in {label}") for workload in base if workload not in side for point in base[workload]
+        ]
+        differences += _differences(label, _facts(dataset, base_label), _facts(dataset, label))
+    return Comparison(base_label, keys, _with_intervals(rows), unpaired, list(dict.fromkeys(differences)))
+
+
+def _rows(params: Params, base: Sequence[Point], other: Sequence[Point], metrics: Sequence[str]) -> Iterator[Row]:
+    directions = [
+        name for name in DIRECTIONS if name in base[0].stats and (name != "total" or len(base[0].data_directions) != 1)
+    ]
+    ids = tuple(point.id for point in (*other, *base))
+    for direction in directions:
+        for metric in (known_metric((base, other), direction, metric) for metric in metrics):
+            before, after = (runs_of(side, direction, metric) for side in (base, other))
+            if before and after:
+                yield Row(params, direction, metric, other[0].label, before, after, ids)
+
+
+def _with_intervals(rows: Sequence[Row]) -> list[Row]:
+    """Bonferroni's correction: the chance of a false change anywhere in the table is shared among its rows."""
+    tested = [row for row in rows if min(len(row.base.each), len(row.other.each)) > 1]
+    tests = sum(row.metric != "bw_bytes" or row.params.get("bs") is None for row in tested)  # else it repeats IOPS
+    confidence = 1 - _FALSE_CHANGE / max(1, tests)
+    widened = []
+    for row in rows:
+        factor, ratio = margin((row.base.each, row.other.each), row.base.resolution, confidence), row.change + 1
+        widened.append(row._replace(interval=(ratio / factor - 1, ratio * factor - 1)) if factor else row)
+    return widened
+
+
+def _facts(dataset: Dataset, label: str) -> Params:
+    recorded = [record.facts for record in dataset.circumstances if record.label == label]
+    versions = sorted({point.fio_version for point in dataset.points if point.label == label and point.fio_version})
+    facts = {**(common_params(recorded) if recorded else {}), "fio": ", ".join(versions) or None}
+    return {key: value for key, value in facts.items() if value is not None}
+
+
+def _differences(label: str, base: Params, other: Params) -> Iterator[Difference]:
+    # A side that records next to nothing, such as text output, does not differ by that.
+    lists_options = "direct" in base and "direct" in other
+    for key in {**base, **other}:
+        if (
+            key not in _INCIDENTAL
+            and base.get(key) != other.get(key)
+            and (lists_options or (key in base and key in other))
+        ):
+            yield Difference(label, key, base.get(key), other.get(key))

@@ -1,0 +1,157 @@
+"""Requirements and regressions, for CI."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
+
+from fioscope.analysis.comparison import Comparison, Row
+from fioscope.analysis.intervals import CONFIDENCE, margin
+from fioscope.analysis.runs import known_metric, runs_of
+from fioscope.model.dataset import Dataset
+from fioscope.model.errors import UsageError
+from fioscope.model.metrics import Metric, parse_metric
+from fioscope.model.point import Point
+from fioscope.model.units import parse_count, parse_latency, parse_size
+from fioscope.model.workload import describe, group_by, workload_keys
+
+Result = Literal["pass", "fail", "undecided"]
+BASELINE = "baseline"
+GATED_METRICS = ("iops", "lat_mean_ns")
+
+_REQUIREMENT = re.compile(r"\s*([\w.]+)\s*(<=|>=|<|>)\s*(.+?)\s*")
+
+
+class Requirement(NamedTuple):
+    text: str
+    direction: str
+    metric: Metric
+    operator: str
+    limit: float
+
+    def holds(self, value: float) -> bool:
+        return (
+            self.operator.endswith("=")
+            if value == self.limit
+            else (value < self.limit) == self.operator.startswith("<")
+        )
+
+
+class Check(NamedTuple):
+    rule: str
+    result: Result
+    message: str
+    points: tuple[str, ...] = ()
+    value: float | None = None
+    interval: tuple[float, float] | None = None
+
+
+def parse_requirement(text: str) -> Requirement:
+    match = _REQUIREMENT.fullmatch(text)
+    direction, metric = parse_metric(match[1]) if match else (None, None)
+    if not match or not metric:
+        raise UsageError(
+            f"{text!r} is not a requirement; write it like 'read.lat_p99_ns < 2ms' or 'write.iops >= 50k', in quotes."
+        )
+    parse = parse_latency if metric.is_latency else parse_count if metric.name == "iops" else parse_size
+    return Requirement(text, direction or "total", metric, match[2], parse(match[3].removesuffix("/s")))
+
+
+def overall(checks: Sequence[Check]) -> Result:
+    results = {check.result for check in checks}
+    return "fail" if "fail" in results or not results else "undecided" if "undecided" in results else "pass"
+
+
+def soundness_checks(points: Sequence[Point]) -> Iterator[Check]:
+    for point in points:
+        if point.status != "ok":
+            yield Check(
+                "the run is sound",
+                "fail",
+                f"{_name(point, ())} is {point.status}. {point.caveats[0].message}",
+                (point.id,),
+            )
+
+
+def requirement_checks(points: Sequence[Point], requirement: Requirement) -> Iterator[Check]:
+    """One for each workload that has the direction; repeats are judged together."""
+    direction, show = requirement.direction, requirement.metric.format
+    matching = [point for point in points if point.status == "ok" and direction in point.stats]
+    if not matching:
+        yield Check(requirement.text, "fail", f"No point has {direction} figures.")
+    keys = workload_keys(matching)
+    for runs in group_by(matching, lambda point: tuple(map(point.value, ("label", *keys)))).values():
+        ids, name = tuple(point.id for point in runs), _name(runs[0], keys)
+        metric = known_metric([runs], direction, requirement.metric.name)
+        if not (found := runs_of(runs, direction, metric)):
+            yield Check(
+                requirement.text, "undecided", f"{name}: fio's output does not tell this figure; json+ does.", ids
+            )
+            continue
+        factor = margin([found.each], found.resolution, CONFIDENCE)
+        interval = (found.value / factor, found.value * factor) if factor else None
+        message = f"{name}: {show(found.value)}{' (completion latency)' * (metric != requirement.metric.name)}"
+        if interval:
+            message += f", {show(interval[0])} to {show(interval[1])} over {len(runs)} runs"
+        result = _result([requirement.holds(end) for end in interval or [found.value]])
+        yield Check(requirement.text, result, f"{message}.", ids, found.value, interval)
+
+
+def regression_checks(comparison: Comparison, tolerance: float) -> Iterator[Check]:
+    rule = f"no regression beyond {tolerance * 100:g}%"
+    for row in comparison.rows:
+        yield _regression_check(row, comparison.keys, rule, tolerance)
+    for point, reason in comparison.unpaired:
+        if point.label == comparison.base_label and point.status == "ok":
+            yield Check(
+                rule,
+                "fail",
+                f"{_name(point, comparison.keys)} of the baseline has no result to compare ({reason}).",
+                (point.id,),
+            )
+    if not comparison.rows:
+        yield Check(rule, "fail", "No workload has a result both here and in the baseline.")
+
+
+def _regression_check(row: Row, keys: Sequence[str], rule: str, tolerance: float) -> Check:
+    sign, metric = (1 if row.lower_is_better else -1), Metric(row.metric)
+    message = (
+        f"{row.label}, {describe(row.params, keys)}: "
+        f"{metric.format(row.base.value)} to {metric.format(row.other.value)}, {row.change:+.1%}"
+    )
+    if row.interval:
+        message += f" ({row.interval[0]:+.1%} to {row.interval[1]:+.1%})"
+    result = _result([sign * change <= tolerance + 1e-12 for change in row.interval or [row.change]])
+    return Check(
+        f"{row.direction}.{row.metric}: {rule}", result, f"{message}.", row.points, row.other.value, row.interval
+    )
+
+
+def _result(holds: Sequence[bool]) -> Result:
+    return "pass" if all(holds) else "undecided" if any(holds) else "fail"
+
+
+def _name(point: Point, keys: Sequence[str]) -> str:
+    return ", ".join(filter(None, (point.label, describe(point.params, keys) if keys else describe(point.params))))
+
+
+def counterparts(before: Dataset, now: Dataset) -> list[tuple[Dataset, Dataset]]:
+    """Label by label if both have the same several labels, as two runs on the same targets do; else all with all."""
+    labels = list(dict.fromkeys(point.label for point in before.points))
+    if len(labels) < 2 or set(labels) != {point.label for point in now.points} or _are_repeats(before):
+        return [(before, now)]
+    return [(before.labelled(label), now.labelled(label)) for label in labels]
+
+
+def _are_repeats(dataset: Dataset) -> bool:
+    """Folders such as run1, run2 and run3."""
+    return all(re.fullmatch(r"(?:run|rep|repeat|round|iter)?[-_]?\d+", point.label) for point in dataset.points)
+
+
+def side_by_side(before: Dataset, now: Dataset) -> Dataset:
+    """Both as one set, each under a single label."""
+    labels = {point.label for point in now.points}
+    old, new = (
+        before.relabelled(BASELINE),
+        now.relabelled(labels.pop() if len(labels) == 1 and BASELINE not in labels else "now"),
+    )
+    return Dataset((*old.points, *new.points), circumstances=(*old.circumstances, *new.circumstances))

@@ -1,0 +1,66 @@
+"""Cuts a rate into stretches of one level each."""
+
+import math
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from fioscope.analysis.rates import robust_deviation, rolling_median
+from fioscope.model.series import Floats, Integers
+
+_LEAST_NOISE = 0.02
+_PENALTY = 2.0
+"""Times ln(n) times the noise's variance, for each cut: the Schwarz criterion."""
+
+
+class Stretch(NamedTuple):
+    start: int
+    end: int
+    level: float
+
+    @property
+    def length(self) -> int:
+        return self.end - self.start
+
+
+def logarithms(values: Floats) -> Floats:
+    """Noise in rates is a share of the level. Single outliers are taken out, and zero is made finite."""
+    return rolling_median(np.log(np.maximum(values, values.max() / 1000)), 3)
+
+
+def long_run_noise(logs: Floats) -> float:
+    """The deviation that means of many windows behave as if they had, since neighbours are alike.
+
+    Taken from differences, which the few changes of level do not disturb.
+    """
+    lag = max(1, min(8, len(logs) // 12))
+    near, far = (robust_deviation(logs[step:] - logs[:-step]) / math.sqrt(2) for step in (1, lag))
+    likeness = min(0.9, max(0.0, 1 - (near / far) ** 2)) if far else 0.0
+    return max(_LEAST_NOISE, max(near, far) * math.sqrt((1 + likeness) / (1 - likeness)))
+
+
+def stretches(values: Floats) -> list[Stretch]:
+    """The least-squares partition (Jackson and others, 2005), over a bounded set of places to cut."""
+    logs = logarithms(values)
+    penalty = _PENALTY * math.log(len(logs)) * long_run_noise(logs) ** 2
+    places = _places(logs)
+    sums = np.concatenate([[0], np.cumsum(logs - logs.mean())])[places]
+    best, previous = np.zeros(len(places)), np.zeros(len(places), int)
+    for end in range(1, len(places)):
+        costs = best[:end] - (sums[end] - sums[:end]) ** 2 / (places[end] - places[:end])
+        previous[end] = costs.argmin()
+        best[end] = costs[previous[end]] + penalty
+    cuts = [len(places) - 1]
+    while cuts[-1]:
+        cuts.append(previous[cuts[-1]])
+    edges = places[cuts[::-1]].tolist()
+    return [Stretch(start, end, float(np.median(values[start:end]))) for start, end in pairwise(edges)]
+
+
+def _places(logs: Floats) -> Integers:
+    """Every window at the start, where caches run out; then an even grid and the sharpest changes."""
+    count = len(logs)
+    sharpest = np.argsort(np.abs(np.diff(logs)))[-600:] + 1
+    early = np.geomspace(1, count, 1200).astype(np.int64)
+    return np.unique(np.concatenate([[0, count], early, np.linspace(0, count, 1000).astype(np.int64), sharpest]))

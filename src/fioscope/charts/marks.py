@@ -1,0 +1,64 @@
+"""Shows findings on the charts that hold their evidence."""
+
+from collections.abc import Iterator, Sequence
+
+from fioscope.charts.description import Mark
+from fioscope.model.finding import Finding
+from fioscope.model.point import Point
+from fioscope.model.units import counted, format_duration, format_latency
+
+TIME_KEY = "A dashed line is a write cliff, and a small triangle a stall."
+_SIGNS = {"iops-at-latency": "◆", "knee": "▲"}
+
+
+def time_marks(findings: Sequence[Finding], colour: str) -> Iterator[Mark]:
+    for finding in findings:
+        starts = finding.evidence.get("starts_s")
+        moments: Sequence[object] = starts if isinstance(starts, list) else [finding.evidence.get("at_s")]
+        for moment in moments:
+            if isinstance(moment, int | float):
+                yield Mark(moment, finding.kind == "write-cliff", colour)
+
+
+def time_words(findings: Sequence[Finding]) -> list[str]:
+    """A few words for each, to stand above its panel."""
+    words = []
+    for kind, _, _, _, evidence in findings:
+        figure = evidence.get({"write-cliff": "at_s", "stall": "count", "periodic": "period_s"}.get(kind, ""))
+        if isinstance(figure, int | float):
+            lasting = format_duration(figure)
+            words.append(
+                {"write-cliff": f"cliff at {lasting}", "periodic": f"period {lasting}"}.get(kind)
+                or counted(int(figure), "stall")
+            )
+        elif kind in ("unsettled", "zone-decline"):
+            words.append("not settled" if kind == "unsettled" else "outer to inner tracks")
+    return words[:4]
+
+
+def bar_signs(findings: Sequence[Finding], points: Sequence[Point]) -> str:
+    ids = {point.id for point in points}
+    return "".join(
+        sign for kind, sign in _SIGNS.items() if any(each.kind == kind and ids & set(each.points) for each in findings)
+    )
+
+
+def bar_key(findings: Sequence[Finding], points: Sequence[Point]) -> str:
+    ids = {point.id for point in points}
+    marked = [finding for finding in findings if ids & set(finding.points)]
+    targets = dict.fromkeys(
+        f"a {finding.evidence['target']} latency of {format_latency(limit)}"
+        for finding in marked
+        if finding.kind == "iops-at-latency" and isinstance(limit := finding.evidence["target_ns"], float)
+    )
+    keys = [f"◆ The most IOPS within {' or '.join(targets)}."] if targets else []
+    return " ".join(
+        [
+            *keys,
+            *(
+                ["▲ The knee: more load buys little but latency."]
+                if any(each.kind == "knee" for each in marked)
+                else []
+            ),
+        ]
+    )

@@ -1,0 +1,129 @@
+import re
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import click
+
+from fioscope.cli.console import warn
+from fioscope.cli.reading import read_input, reads_results
+from fioscope.model.errors import UsageError
+from fioscope.model.text import printable
+
+if TYPE_CHECKING:
+    from fioscope.analysis.gate import Check
+    from fioscope.model.dataset import Dataset
+
+_EXIT_STATUS = {"pass": 0, "fail": 1, "undecided": 4}
+
+
+def _share(_context: click.Context, _option: click.Parameter, text: str) -> float:
+    if not (match := re.fullmatch(r"(\d{1,4}(?:\.\d{1,6})?) ?%", text.strip())):
+        raise UsageError(f"--tolerance: {text!r} is not a percentage; write it like 5%.")
+    return float(match[1]) / 100
+
+
+@click.command("check", short_help="Gate CI on requirements, or on no regression.")
+@click.option(
+    "--require",
+    "required",
+    metavar="RULE",
+    multiple=True,
+    help="Like 'read.lat_p99_ns < 2ms' or 'write.bw_bytes >= 500MB/s'.",
+)
+@click.option(
+    "--baseline", metavar="PATH", type=click.Path(readable=False), help="Earlier results of the same workloads."
+)
+@click.option(
+    "--tolerance",
+    metavar="PERCENT",
+    default="5%",
+    show_default=True,
+    callback=_share,
+    help="How much worse than the baseline may pass.",
+)
+@click.option(
+    "--metric",
+    "metrics",
+    metavar="NAME",
+    multiple=True,
+    help="What to hold to the baseline. [default: iops, lat_mean_ns]",
+)
+@click.option("--format", "output_format", type=click.Choice(["text", "json"]), default="text")
+@reads_results
+def command(
+    dataset: "Dataset",
+    required: Sequence[str],
+    baseline: str | None,
+    tolerance: float,
+    metrics: Sequence[str],
+    output_format: str,
+) -> None:
+    """Exit with 0 if every check passes, 1 if one fails, and 4 if the repeats leave one undecided.
+
+    \b
+    Examples:
+      fioscope check results/ --require 'sync.lat_p99_ns < 10ms'
+      fioscope check new/ --baseline old/ --tolerance 10%
+    """
+    from fioscope.analysis import gate
+    from fioscope.analysis.findings import explain
+    from fioscope.model.finding import FALSE_FIGURES, Questions
+    from fioscope.report.records import json_document
+
+    if not required and baseline is None:
+        raise UsageError("There is nothing to check; give --require or --baseline.")
+    checks = list(gate.soundness_checks(dataset.points))
+    for requirement in list(map(gate.parse_requirement, required)):
+        checks += gate.requirement_checks(dataset.points, requirement)
+    problems = list(dataset.problems)
+    if baseline is not None:
+        before = read_input([baseline], click.get_current_context().params["where"], dataset.assumptions)
+        checks += _regressions(before, dataset, tolerance, metrics)
+        problems += before.problems
+    # A file that cannot be read may be the very run that went wrong.
+    checks += [
+        gate.Check("every file is readable", "undecided", f"{source}: {message}.") for source, message in problems
+    ]
+    for finding in explain(dataset, (), Questions()):
+        if finding.kind in FALSE_FIGURES:
+            warn(f"{finding.label}: {finding.message}")
+
+    result = gate.overall(checks)
+    if output_format == "json":
+        listed = [{**check._asdict(), "point": next(iter(check.points), None)} for check in checks]
+        sys.stdout.write(json_document({"result": result, "checks": listed}, problems))
+    else:
+        sys.stdout.writelines(
+            printable(f"{check.result.upper():<10}{check.rule}  |  {check.message}") + "\n" for check in checks
+        )
+        click.echo(
+            f"Result: {result}"
+            + (
+                ". More repeats narrow the intervals."
+                if any(check.interval for check in checks if check.result == result == "undecided")
+                else ""
+            )
+        )
+    sys.stdout.flush()
+    click.get_current_context().exit(_EXIT_STATUS[result])
+
+
+def _regressions(before: "Dataset", now: "Dataset", tolerance: float, metrics: Sequence[str]) -> "list[Check]":
+    from fioscope.analysis import gate
+    from fioscope.analysis.comparison import compare
+    from fioscope.model.metrics import parse_metric
+    from fioscope.report.comparison_text import ONE_RUN_A_SIDE
+
+    names = [metric.name for _, metric in map(parse_metric, metrics) if metric] or gate.GATED_METRICS
+    checks: list[Check] = list(gate.soundness_checks(before.points))
+    for old, new in gate.counterparts(before, now):
+        comparison = compare(gate.side_by_side(old, new), gate.BASELINE, names)
+        checks += gate.regression_checks(comparison, tolerance)
+        if any(row.interval is None for row in comparison.rows):
+            warn(f"Judged by the tolerance alone. {ONE_RUN_A_SIDE}")
+        if added := sum(point.label != gate.BASELINE and point.status == "ok" for point, _ in comparison.unpaired):
+            warn(f"{added} of the points have no counterpart in the baseline, and are not checked against it.")
+        for _, key, was, value in comparison.differences:
+            warn(f"{key} was {was} in the baseline, and is {value}.")
+    return checks

@@ -1,0 +1,109 @@
+"""A comparison for people and for programs."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from fioscope.analysis.comparison import Comparison, Row
+from fioscope.model.metrics import Metric
+from fioscope.model.point import Point
+from fioscope.model.units import counted
+from fioscope.model.workload import describe, format_value, group_by
+from fioscope.report.table import Table
+
+ONE_RUN_A_SIDE = "With one run on a side, noise cannot be told from change; measure both with --repeat 5."
+_LISTED = 10
+_STREAMING_BLOCK = 65536
+
+
+def comparison_json(comparison: Comparison, points: Sequence[Point]) -> dict[str, Any]:
+    return {
+        "base_label": comparison.base_label,
+        "rows": [
+            {
+                "params": dict(row.params),
+                "metric": f"{row.direction}.{row.metric}",
+                "label": row.label,
+                "base": row.base.value,
+                "value": row.other.value,
+                "change": row.change,
+                "interval": row.interval,
+                "verdict": row.verdict,
+                "base_runs": len(row.base.each),
+                "runs": len(row.other.each),
+                "points": row.points,
+            }
+            for row in comparison.rows
+        ],
+        "unpaired": [
+            {"point": point.id, "label": point.label, "params": dict(point.params), "reason": reason}
+            for point, reason in comparison.unpaired
+        ],
+        "differences": [difference._asdict() for difference in comparison.differences],
+        "caveats": [{"point": point.id, **caveat._asdict()} for point in points for caveat in point.caveats],
+    }
+
+
+def comparison_table(comparison: Comparison, points: Sequence[Point]) -> Table:
+    rows = []
+    for (label, workload), found in group_by(
+        comparison.rows, lambda row: (row.label, describe(row.params, comparison.keys))
+    ).items():
+        for number, row in enumerate(filter(_is_worth_a_line, found)):
+            show = Metric(row.metric).format
+            has_one_direction = len({each.direction for each in found}) == 1
+            interval = f"{row.interval[0]:+.0%} to {row.interval[1]:+.0%}" if row.interval else "-"
+            rows.append(
+                [
+                    *(("", "") if number else (workload or "?", label)),
+                    show(row.base.value),
+                    show(row.other.value),
+                    ("" if has_one_direction else f"{row.direction}: ") + change_words(row),
+                    interval,
+                    "cannot tell" if row.verdict == "unknown" else row.verdict.replace("-", " "),
+                ]
+            )
+    headings = ["workload", "label", comparison.base_label, "value", "change", "95 % interval", "verdict"]
+    return Table(headings, [False, False, True, True, False, True, False], rows, list(_notes(comparison, points)))
+
+
+def _is_worth_a_line(row: Row) -> bool:
+    """At one block size, IOPS and bandwidth tell the same."""
+    size = row.params.get("bs")
+    if not isinstance(size, int) or row.direction == "sync":
+        return True
+    return row.metric != ("iops" if size >= _STREAMING_BLOCK else "bw_bytes")
+
+
+def change_words(row: Row) -> str:
+    """Such as "22 % more IOPS" or "18 % lower latency"."""
+    title = Metric(row.metric).title
+    name = title if title == "IOPS" else title.lower().removeprefix("mean ")
+    if abs(row.change) < 0.0005:
+        return f"the same {name}"
+    if row.change >= 1:
+        return f"{row.change + 1:.1f} times the {name}"
+    up, down = ("higher", "lower") if row.lower_is_better else ("more", "fewer" if row.metric == "iops" else "less")
+    percent = abs(row.change) * 100
+    return f"{percent:.{int(not 2 <= percent < 99)}f} % {up if row.change > 0 else down} {name}"
+
+
+def _notes(comparison: Comparison, points: Sequence[Point]) -> Iterator[str]:
+    if any(row.interval is None for row in comparison.rows):
+        yield ONE_RUN_A_SIDE
+    if sum(row.interval is not None for row in comparison.rows) > 1:
+        yield "The intervals allow for the number of rows: all of them hold together with 95 % confidence."
+    for label, found in group_by(comparison.differences, lambda difference: difference.label).items():
+        listed = "; ".join(
+            f"{key} {format_value(key, before)} to {format_value(key, after)}"
+            for _, key, before, after in found[: 2 * _LISTED]
+        )
+        yield f"Also changed from {comparison.base_label} to {label}: {listed}."
+    for (label, reason), left in group_by(comparison.unpaired, lambda each: (each.point.label, each.reason)).items():
+        names = list(dict.fromkeys(describe(point.params, comparison.keys) or point.id for point, _ in left))
+        yield (
+            f"Unpaired in {label} ({reason}), {counted(len(left), 'point')}: "
+            f"{'; '.join(names[:_LISTED])}{'; ...' * (len(names) > _LISTED)}."
+        )
+    yield from list(dict.fromkeys(f"{point.label}: {caveat.message}" for point in points for caveat in point.caveats))[
+        :_LISTED
+    ]

@@ -1,0 +1,77 @@
+"""Through real fio, on devices whose behaviour is set."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+from lab import need
+from pytest import approx
+from support import document, write
+
+PLUGIN = Path(__file__).with_name("known_device.py")
+
+
+def measured(lab, schedule, *flags):
+    need("nbdkit")
+    if subprocess.run(["nbdkit", "python", "--version"], capture_output=True).returncode:
+        pytest.skip("nbdkit's python plugin is not installed")
+    _, uri = lab.nbd("--threads", "64", "python", PLUGIN, f"schedule={schedule}")
+    done = lab.run("run", uri, *flags, "--ramp", "0", "--destructive", "--yes", "-o", "out")
+    assert done.returncode == 0, done.stderr
+    return done, {each["kind"]: each["evidence"] for each in document("explain", "out")["findings"]}
+
+
+def test_a_set_knee(lab):
+    done, found = measured(lab, "1", "--iodepth", "1,4,8,16,32", "--runtime", "2s")
+    assert (found["knee"]["in_flight"], found["knee"]["iops"]) == (8, approx(8 / 0.02, rel=0.1))
+    assert "the knee is at 8" in " ".join(done.stdout.split())
+
+
+def test_a_set_cliff(lab):
+    _, found = measured(lab, "1 if t < 5 else 4", "--rw", "write", "--bs", "64k", "--iodepth", "8", "--runtime", "14s")
+    before = 8 / 0.02 * 65536
+    cliff = [found["write-cliff"][key] for key in ("at_s", "written_bytes", "before_bw_bytes", "after_bw_bytes")]
+    assert cliff == approx([5, 5 * before, before, before / 4], rel=0.1)
+
+
+@pytest.mark.full
+def test_set_stalls(lab):
+    _, found = measured(
+        lab, "None if 3 < t < 8 or 13 < t < 15 else 1", "--rw", "randwrite", "--iodepth", "8", "--runtime", "20s"
+    )
+    assert (found["stall"]["count"], found["stall"]["longest_s"]) == (
+        2,
+        approx(5, rel=0.1),
+    ) and "write-cliff" not in found
+
+
+@pytest.mark.full
+def test_a_set_period(lab):
+    _, found = measured(lab, "3 if t % 6 > 4 else 1", "--rw", "randwrite", "--iodepth", "8", "--runtime", "40s")
+    assert found["periodic"]["period_s"] == approx(6, rel=0.1) and "write-cliff" not in found
+
+
+@pytest.mark.parametrize("through", ["fioscope", "fio"])
+def test_a_buffered_read_of_a_small_file_and_psync_at_depth_32_are_called_out(lab, through):
+    options = ["direct=0", "ioengine=psync", "iodepth=32", "runtime=300ms"]
+    if through == "fioscope":
+        assert lab.run("run", lab.file(), *(f"--set={option}" for option in options), "-o", "out").returncode == 0
+    else:
+        need("fio")
+        job = [
+            "--name=a",
+            f"--filename={lab.file()}",
+            "--size=8m",
+            "--rw=randread",
+            *(f"--{option}" for option in options),
+        ]
+        subprocess.run(["fio", "--output-format=json", "--output=out", *job], check=True)
+    assert {"cache", "depth-not-reached"} <= {each["kind"] for each in document("explain", "out")["findings"]}
+
+
+def test_a_plan_can_expect_a_doubt(lab):
+    write("plan.toml", 'runtime = "100ms"\nexpect = "too-short"\n[[steps]]\nset = { direct = 0 }\nexpect = ["cache"]\n')
+    assert lab.run("run", lab.file(), "--plan", "plan.toml", "-o", "out").returncode == 0
+    kinds = {each["kind"] for each in document("explain", "out")["findings"]}
+    assert "too-small" in kinds and not kinds & {"cache", "too-short"}
+    assert "too-short" in Path("out/plan.toml").read_text()
