@@ -1,6 +1,7 @@
 """Fuzzes one parser with atheris (`pip install atheris`), outside CI.
 
 Usage: python scripts/fuzz.py json|text|terse|log|rate-log|histogram|compressed|archive|manifest|plan|job [SECONDS]
+Set MALLOC_MMAP_THRESHOLD_=131072, or large arrays fragment the heap until libFuzzer calls it out of memory.
 Any exception but our own errors is a finding, and so is an input that takes ten seconds.
 """
 
@@ -17,6 +18,8 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["fioscope"]):
+    from fioscope.analysis import over_time  # noqa: F401
+    from fioscope.analysis.findings import explain
     from fioscope.bench import plan_file, safety
     from fioscope.bench.compose import Composer
     from fioscope.bench.job_file import read_job_file
@@ -24,9 +27,10 @@ with atheris.instrument_imports(include=["fioscope"]):
     from fioscope.bench.steps import Sweep
     from fioscope.bench.target import Target
     from fioscope.model.errors import FioscopeError
+    from fioscope.model.finding import Questions
     from fioscope.readers import archives, limits, load  # noqa: F401 - archives is otherwise imported on demand
     from fioscope.readers.logs.series import Request, read_series
-    from fioscope.report import csv_text, records, series_text, table
+    from fioscope.report import csv_text, explanation, records, series_text, table
 
 FIXTURES = Path(__file__).resolve().parent.parent / "tests/fixtures"
 JOB = b"[global]\nsize=(2*1m)\nbs=$pagesize\n[a]\nrw=write ; x\nnumjobs=2\n[b]\nstonewall\noffset=10%\nruntime=1s\n"
@@ -56,6 +60,8 @@ def read_results(path: Path) -> None:
     table.as_text(table.point_table(dataset.points))
     found, problems = read_series(dataset.points, Request(with_total=True))
     records.json_document({"series": list(map(series_text.series_json, found))}, problems, None)
+    findings = explain(dataset, found, Questions(write_bytes=2**30))
+    records.json_document({"findings": list(map(explanation.finding_json, findings))}, (), None)
 
 
 def judge(steps: tuple[Sweep, ...]) -> None:

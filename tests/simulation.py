@@ -1,4 +1,4 @@
-"""Rates with noise like that of real logs, whose deviations are 3 to 15 % of the level once patterns are taken out."""
+"""Rates with noise like that of real logs, once their patterns are taken out."""
 
 import numpy as np
 

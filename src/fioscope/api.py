@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from fioscope.model.dataset import Dataset
 from fioscope.model.errors import UsageError
+from fioscope.model.finding import Finding, Media, Questions
 from fioscope.model.logs import LogAssumptions
 from fioscope.model.point import Point, Problem, Value
 from fioscope.model.selection import parse_condition, select
@@ -77,6 +78,17 @@ class Results:
         _warn(problems)
         return [series for series in found if direction in (None, series.direction)]
 
+    def explain(self, latency_target: str | None = None, media: Media | None = None) -> list[Finding]:
+        """The findings, most important first."""
+        from fioscope.analysis.capacity import parse_latency_target
+        from fioscope.readers.logs.workers import Watch
+        from fioscope.report.explanation import find
+
+        questions = Questions(parse_latency_target(latency_target) if latency_target else None, media)
+        findings, problems = find(self._dataset._replace(points=self.points), questions, Watch())
+        _warn(problems)
+        return findings
+
     def plot(
         self,
         kind: str,
@@ -93,7 +105,6 @@ class Results:
         from fioscope.charts.choice import ChartOptions
         from fioscope.charts.kinds import describe_chart
         from fioscope.charts.static.figure import draw, styled
-        from fioscope.model.finding import Questions
         from fioscope.report.output import IMAGE_FORMATS, checked_output, save_chart
 
         options = ChartOptions(x, by, metric, title, _seconds(window), self._dataset.assumptions)

@@ -1,4 +1,4 @@
-"""An nbdkit plugin: a device that serves 8 requests at once, each in 20 ms times what its schedule says."""
+"""An nbdkit plugin: a device that serves 8 requests at once, each in 50 ms times what its schedule says."""
 
 import threading
 import time
@@ -6,7 +6,7 @@ import time
 import nbdkit
 
 API_VERSION = 2
-PLACES, SERVICE_S = 8, 0.02
+PLACES, SERVICE_S = 8, 0.05
 places = threading.Semaphore(PLACES)
 settings = {}
 

@@ -23,15 +23,17 @@ def measured(lab, schedule, *flags):
 
 def test_a_set_knee(lab):
     done, found = measured(lab, "1", "--iodepth", "1,4,8,16,32", "--runtime", "2s")
-    assert (found["knee"]["in_flight"], found["knee"]["iops"]) == (8, approx(8 / 0.02, rel=0.1))
+    assert (found["knee"]["in_flight"], found["knee"]["iops"]) == (8, approx(8 / 0.05, rel=0.1))
     assert "the knee is at 8" in " ".join(done.stdout.split())
 
 
 def test_a_set_cliff(lab):
-    _, found = measured(lab, "1 if t < 5 else 4", "--rw", "write", "--bs", "64k", "--iodepth", "8", "--runtime", "14s")
-    before = 8 / 0.02 * 65536
+    _, found = measured(
+        lab, "1 if t < 5 else 2.5", "--rw", "write", "--bs", "64k", "--iodepth", "8", "--runtime", "14s"
+    )
+    before = 8 / 0.05 * 65536
     cliff = [found["write-cliff"][key] for key in ("at_s", "written_bytes", "before_bw_bytes", "after_bw_bytes")]
-    assert cliff == approx([5, 5 * before, before, before / 4], rel=0.1)
+    assert cliff == approx([5, 5 * before, before, before / 2.5], rel=0.1)
 
 
 @pytest.mark.full

@@ -395,3 +395,9 @@ def test_fios_late_first_row_is_no_stall():
 def test_one_last_io_makes_no_window_of_its_own():
     write_log("x_lat.1.log", [(time, 9, time % 10 // 5, 4096) for time in range(0, 2001, 5)])
     assert series("x_lat.1.log", metric="iops", direction="write")["values"] == approx([100, 100], rel=0.01)
+
+
+def test_a_missing_last_row_does_not_hide_a_stall():
+    write_report("a/r.json", job(iops=900, seconds=1, options={"write_iops_log": "x", "log_avg_msec": "100"}))
+    write_log("a/x_iops.1.log", [(time, 1000, 0, 0) for time in range(100, 1000, 100) if time != 400])
+    assert series("a", metric="iops")["values"] == [1000] * 3 + [0] + [1000] * 5

@@ -72,6 +72,6 @@ class Job(NamedTuple):
     @property
     def params(self) -> dict[str, Value]:
         """As a reader would give them, for a point of which fio has left no report."""
-        entries = (Entry(name, 0, 0, {}, options, options) for name, options in self.sections)
-        params = common_params([entry_params(entry, None)[0] for entry in entries])
+        entries = ((Entry(each.name, 0, 0, {}, each.options, each.options), each.jobs) for each in self.sections)
+        params = common_params([entry_params(entry, jobs)[0] for entry, jobs in entries])
         return params | {"numjobs": sum(section.jobs for section in self.sections)}

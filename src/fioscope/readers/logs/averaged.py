@@ -17,6 +17,7 @@ _STALL_STEP = 1.5
 """Rows further apart than this many intervals have an idle window between them; less is timer drift."""
 _FIRST_ROW_DELAY_MS = 150
 """fio starts its timer up to this long after the job."""
+_LATEST_TIMER_MS = 1000
 _LATE_START_WINDOWS = 10
 """A log without a report that starts later than this is an excerpt, not a stall."""
 _MAXIMA = Caveat("maxima", "The rate logs hold each window's highest sample, not its mean (log_max_value).")
@@ -97,7 +98,12 @@ class AveragedReader:
         for number in np.unique(rows[:, DIRECTION]).tolist():
             its = rows[rows[:, DIRECTION] == number]
             per_io = 1 if kind == "iops" else self.block_size and self.block_size / 1024
-            reported = job.iops[number] * per_io * length if job.iops and per_io and expected >= logged else None
+            reported = None
+            if job.iops and per_io and job.runtime_s and expected + 1 >= logged:
+                # Less what the end of the run, which has no row, and fio's rounding down may hold.
+                windows = job.runtime_s * 1000 / interval
+                unlogged = min(1.5, max(0.0, windows - logged)) * int(its[:, VALUE].max()) + len(its)
+                reported = job.iops[number] * per_io * windows - unlogged
             values = _window_values(its, interval, length, reported) * (1024 if kind == "bw" else 1)
             if expected == logged + 1 or damage.is_cut_off:
                 values[logged:] = np.nan
@@ -169,9 +175,9 @@ def _window_values(rows: Integers, interval: int, length: int, reported_sum: flo
     stalled = _held_values(rows, interval, length, _STALL_STEP * interval)
     if not reported_sum or stalled.sum() > 0.98 * reported_sum:
         return stalled
-    late = _held_values(rows, interval, length, np.inf)
+    late = _held_values(rows, interval, length, max(_STALL_STEP * interval, _LATEST_TIMER_MS))
     shortfall, error = reported_sum - stalled.sum(), abs(late.sum() - reported_sum)
-    return late if error < shortfall / 2 else stalled
+    return late if error < shortfall else stalled
 
 
 def _held_values(rows: Integers, interval: int, length: int, stall_ms: float) -> Floats:
