@@ -62,6 +62,21 @@ def test_compare_says_what_it_picked(drives):
     assert drawn.notes[0].startswith("Showing 2 of 12 workloads.")
 
 
+def test_labels_without_a_common_workload_are_not_set_against_each_other():
+    for depth in (1, 2):
+        write_report(f"reads/{depth}.json", job(options={"iodepth": str(depth)}))
+        write_report(f"writes/{depth}.json", job(direction="write", options={"iodepth": str(depth)}))
+    assert [[bar.position for bar in panel.bars] for panel in chart("bars", "reads", "writes").rows[0].panels] == [
+        [0, 1]
+    ] * 2
+    assert [len(row.panels[0].bars) for row in chart("compare", "reads", "writes").rows] == [4]
+
+
+def test_a_figure_that_is_unknown_gets_no_empty_panel():
+    write_log("a/x_bw.1.log", [(second * 1000, 1000, 1, 0) for second in range(1, 9)])
+    assert [[bars(panel) for panel in row.panels] for row in chart("compare", "a").rows] == [[[1_024_000]]]
+
+
 def test_bars3d_leaves_a_gap_where_a_run_failed(drives):
     write_report("slow/4-2.json", job(error=5, options={"iodepth": "4", "numjobs": "2"}))
     drawn = chart("bars3d", "slow")

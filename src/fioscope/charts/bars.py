@@ -11,6 +11,7 @@ from fioscope.charts.choice import (
     distinct,
     facet_titles,
     facets,
+    labels_compete,
     pick,
     picked_note,
     point_notes,
@@ -41,7 +42,7 @@ def swept_key(points: Sequence[Point]) -> str | None:
 def bars_chart(points: Sequence[Point], options: ChartOptions) -> Chart:
     about = subject(points, options)
     x = options.x or swept_key(about.points) or "iodepth"
-    by = options.by or ("label" if x != "label" and len(distinct(about.points, "label")) > 1 else None)
+    by = options.by or ("label" if x != "label" and labels_compete(about.points) else None)
     groups = distinct(about.points, by) if by else [None]
 
     def cells(facet: Facet) -> int:

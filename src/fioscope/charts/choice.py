@@ -61,6 +61,11 @@ def facets(points: Sequence[Point], shown: Sequence[str]) -> list[Facet]:
     return [Facet(dict(zip(keys, values, strict=True)), found) for values, found in groups.items()]
 
 
+def labels_compete(points: Sequence[Point]) -> bool:
+    """Whether several labels have a workload in common, so that they can stand side by side."""
+    return any(len(distinct(facet.points, "label")) > 1 for facet in facets(points, ["label"]))
+
+
 def family(facet: Facet) -> tuple[Value, ...]:
     """What is left of a facet without its load."""
     return tuple(value for key, value in facet.params.items() if key not in LOAD_KEYS)

@@ -9,6 +9,7 @@ from fioscope.charts.choice import (
     distinct,
     facet_titles,
     facets,
+    labels_compete,
     pick,
     picked_note,
     point_notes,
@@ -83,7 +84,7 @@ def compare_chart(points: Sequence[Point], options: ChartOptions) -> Chart:
 
 def _rival_key(points: Sequence[Point]) -> str | None:
     """Labels; within one label, an option that was varied, or files that hold the same workload."""
-    if len(distinct(points, "label")) > 1:
+    if labels_compete(points):
         return "label"
     if varied := [key for key in workload_keys(points) if key not in CORE_KEYS]:
         return varied[0]

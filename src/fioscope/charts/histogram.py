@@ -13,6 +13,7 @@ from fioscope.charts.choice import (
     distinct,
     facet_titles,
     facets,
+    labels_compete,
     pick,
     picked_note,
     point_notes,
@@ -45,10 +46,11 @@ def histogram_chart(points: Sequence[Point], options: ChartOptions) -> Chart:
     everything = facets([point for point in about.points if _coarse([point]) or _has_bins(about, [point])], ["label"])
     if not everything:
         raise UsageError("No point holds a latency distribution: that takes fio's own report, without gtod_reduce.")
+    rivals = len(labels) if labels_compete(about.points) else 1
     workloads = pick(
         everything,
         lambda facet: len(distinct(facet.points, "label")),
-        max(1, _MOST_PANELS // len(labels)),
+        max(1, _MOST_PANELS // rivals),
         True,
     )
     chosen = [

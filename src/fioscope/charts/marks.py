@@ -7,7 +7,7 @@ from fioscope.model.finding import Finding
 from fioscope.model.point import Point
 from fioscope.model.units import counted, format_duration, format_latency
 
-TIME_KEY = "A dashed line is a write cliff, and a small triangle a stall."
+_TIME_KEYS = {"write-cliff": " A dashed line is a write cliff.", "stall": " A small triangle is a stall."}
 _SIGNS = {"iops-at-latency": "◆", "knee": "▲"}
 
 
@@ -18,6 +18,10 @@ def time_marks(findings: Sequence[Finding], colour: str) -> Iterator[Mark]:
         for moment in moments:
             if isinstance(moment, int | float):
                 yield Mark(moment, finding.kind == "write-cliff", colour)
+
+
+def time_key(findings: Sequence[Finding]) -> str:
+    return "".join(key for kind, key in _TIME_KEYS.items() if any(finding.kind == kind for finding in findings))
 
 
 def time_words(findings: Sequence[Finding]) -> list[str]:

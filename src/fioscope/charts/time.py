@@ -13,11 +13,12 @@ from fioscope.charts.choice import (
     distinct,
     facet_titles,
     facets,
+    labels_compete,
     pick,
     picked_note,
 )
 from fioscope.charts.description import Axis, Chart, Line, LinePanel, Row, colour
-from fioscope.charts.marks import TIME_KEY, time_marks, time_words
+from fioscope.charts.marks import time_key, time_marks, time_words
 from fioscope.charts.time_lines import axis_for, series_line
 from fioscope.model.errors import UsageError
 from fioscope.model.finding import Finding
@@ -103,7 +104,7 @@ def time_chart(points: Sequence[Point], options: ChartOptions) -> Chart:
         [*notes, *caveat_notes((series.point, (*series.point.caveats, *series.caveats)) for series in drawn)],
         f"Windows of {windows}."
         + " The line is the mean; the band reaches the lowest and highest value logged." * has_bands
-        + f" {TIME_KEY}" * any(any(time_marks(track.findings, "")) for track in tracks),
+        + time_key([finding for track in tracks for finding in track.findings]),
         credit(series.point for series in drawn),
         max(10, 4.6 * len(rows[0].panels) + 0.8),
         problems,
@@ -114,8 +115,7 @@ def _choose(points: Sequence[Point]) -> tuple[list[Facet], list[str]]:
     """A facet for each point to draw."""
     everything = facets(points, ["label"])
     labels = len(distinct(points, "label"))
-    is_shared = any(len(distinct(facet.points, "label")) > 1 for facet in everything)
-    most = max(1, _USUAL_TRACKS // labels) if is_shared else _USUAL_TRACKS
+    most = max(1, _USUAL_TRACKS // labels) if labels_compete(points) else _USUAL_TRACKS
     workloads = (
         everything
         if len(points) <= _USUAL_TRACKS

@@ -26,6 +26,8 @@ class LoggedJob(NamedTuple):
     runtime_s: float | None = None
     iops: tuple[float, ...] | None = None
     """Over the whole run, by fio's direction number."""
+    is_group_mean: bool = False
+    """`iops` is only the mean over jobs that were reported as one."""
     interval_ms: int | None = None
     histogram_interval_ms: int | None = None
     latency_unit_ns: int | None = None

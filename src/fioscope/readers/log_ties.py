@@ -171,6 +171,7 @@ def _logged_job(claim: _Claim) -> LoggedJob:
         start_unix_ms=None if is_on(options, "job_start_clock_id") else entry.start_unix_ms,
         runtime_s=entry.runtime_s or None,
         iops=rates if any(rates) else None,
+        is_group_mean=jobs != 1,
         interval_ms=whole_number(options.get("log_avg_msec", "")) or None,
         histogram_interval_ms=whole_number(options.get("log_hist_msec", "")) or None,
         latency_unit_ns=version and (1000 if version < (2, 99) else 1),

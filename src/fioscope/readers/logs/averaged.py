@@ -99,7 +99,7 @@ class AveragedReader:
             its = rows[rows[:, DIRECTION] == number]
             per_io = 1 if kind == "iops" else self.block_size and self.block_size / 1024
             reported = None
-            if job.iops and per_io and job.runtime_s and expected + 1 >= logged:
+            if job.iops and not job.is_group_mean and per_io and job.runtime_s and expected + 1 >= logged:
                 # Less what the end of the run, which has no row, and fio's rounding down may hold.
                 windows = job.runtime_s * 1000 / interval
                 unlogged = min(1.5, max(0.0, windows - logged)) * int(its[:, VALUE].max()) + len(its)
@@ -177,7 +177,7 @@ def _window_values(rows: Integers, interval: int, length: int, reported_sum: flo
         return stalled
     late = _held_values(rows, interval, length, max(_STALL_STEP * interval, _LATEST_TIMER_MS))
     shortfall, error = reported_sum - stalled.sum(), abs(late.sum() - reported_sum)
-    return late if error < shortfall else stalled
+    return late if error < shortfall / 2 else stalled
 
 
 def _held_values(rows: Integers, interval: int, length: int, stall_ms: float) -> Floats:
