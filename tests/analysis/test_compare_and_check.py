@@ -88,9 +88,7 @@ def test_an_fdatasync_limit_and_completion_latency_standing_in():
 
 
 def test_repeats_that_straddle_a_limit_leave_it_undecided():
-    write_report("a/r.json")
-    for number, iops in enumerate([950, 1050, 1100]):
-        write_report(f"a/{number}.json", job(iops=iops))
+    runs("a", [1000, 950, 1050, 1100])
     assert [check("a", "--require", f"read.iops > {limit}") for limit in (800, 1000, 1200)] == [0, 4, 1]
 
 

@@ -147,6 +147,7 @@ def sound(options=None, **changes):
     ("kinds", "entry", "disk"),
     [
         ([], sound(), {"read_ios": 300_050, "write_ios": 40}),
+        ([], sound({"ramp_time": "60"}), {"read_ios": 900_000, "write_ios": 0}),
         ([], sound({"rate_iops": "99999"}), None),
         ([], sound({"direct": "0", "end_fsync": "1"}, direction="write"), None),
         (["cache"], sound({"direct": "0", "size": "512m"}), None),

@@ -144,7 +144,14 @@ def test_destructive_permits_writes_to_the_target_and_nothing_else(lab):
 
 
 @pytest.mark.parametrize(
-    "flags", [["--set=size=100%"], ["--set=offset=2m"], ["--set=size=2m", "--set=offset_increment=2m", "--numjobs=2"]]
+    "flags",
+    [
+        ["--set=size=100%"],
+        ["--set=size=0"],
+        ["--set=offset_increment=1m", "--numjobs=2"],
+        ["--set=offset=2m"],
+        ["--set=size=2m", "--set=offset_increment=2m", "--numjobs=2"],
+    ],
 )
 def test_size_limits_what_is_written(lab, flags):
     call = cli("run", lab.file(), *PERMITTED, "--size", "2M", *flags)
@@ -158,6 +165,12 @@ def test_a_strided_write_stays_within_what_was_offered(lab, flags, offered_mib):
     beyond = target.read_bytes()[offered_mib * MIB :]
     assert lab.run("run", target, *PERMITTED[2:], "--rw", "write:4k", "--bs", "64k", *flags).returncode == 0
     assert target.read_bytes()[offered_mib * MIB :] == beyond
+
+
+@pytest.mark.parametrize("option", ["opendir=.", "profile=tiobench", "ioengine=rbd"])
+def test_leave_to_write_the_scratch_file_is_no_leave_to_write_elsewhere(lab, option):
+    call = cli("run", lab.directory(), *WRITE, "--size", "4M", *allowed(option), "--dry-run")
+    assert call.status == 3 and "beyond the scratch file" in call.err
 
 
 def test_an_option_allowed_by_name_is_used(lab):

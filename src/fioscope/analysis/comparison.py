@@ -35,6 +35,10 @@ class Row(NamedTuple):
     def change(self) -> float:
         return self.other.value / self.base.value - 1
 
+    def interval_at(self, confidence: float) -> tuple[float, float] | None:
+        factor, ratio = margin((self.base.each, self.other.each), self.base.resolution, confidence), self.change + 1
+        return (ratio / factor - 1, ratio * factor - 1) if factor else None
+
     @property
     def lower_is_better(self) -> bool:
         return self.metric.endswith("_ns")
@@ -118,11 +122,7 @@ def _with_intervals(rows: Sequence[Row]) -> list[Row]:
     tested = [row for row in rows if min(len(row.base.each), len(row.other.each)) > 1]
     tests = sum(row.metric != "bw_bytes" or row.params.get("bs") is None for row in tested)  # else it repeats IOPS
     confidence = 1 - _FALSE_CHANGE / max(1, tests)
-    widened = []
-    for row in rows:
-        factor, ratio = margin((row.base.each, row.other.each), row.base.resolution, confidence), row.change + 1
-        widened.append(row._replace(interval=(ratio / factor - 1, ratio * factor - 1)) if factor else row)
-    return widened
+    return [row._replace(interval=row.interval_at(confidence)) for row in rows]
 
 
 def _facts(dataset: Dataset, label: str) -> Params:

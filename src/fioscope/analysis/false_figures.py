@@ -1,14 +1,25 @@
 """Reasons why a figure is not the storage's, each with what to change."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from fioscope.analysis.media import in_flight
 from fioscope.model.dataset import Facts
+from fioscope.model.errors import UsageError
 from fioscope.model.finding import Finding
 from fioscope.model.point import Point, Value
 from fioscope.model.stats import IoStats
-from fioscope.model.units import GIB, KIB, MIB, format_duration, format_latency, format_number, format_size
+from fioscope.model.units import (
+    GIB,
+    KIB,
+    MIB,
+    format_duration,
+    format_latency,
+    format_number,
+    format_size,
+    parse_duration,
+)
 from fioscope.model.workload import describe
 
 _FASTER_THAN_DRIVES_NS = 4000
@@ -39,14 +50,14 @@ def _median_read_ns(point: Point) -> float | None:
 
 
 def _cache(point: Point, total: IoStats, facts: Facts) -> Reason | None:
-    size, memory = point.params.get("size"), facts.get("memory_bytes")
+    size = point.params.get("size")
     if known := _caveat(point, "cache", "no-storage"):
         return known
     if point.params.get("ioengine") == "null":
         return Reason("The null engine does no I/O, so this measures fio alone.", {})
     if point.params.get("direct") != 0 or point.params.get("ioengine") in ("nbd", "rbd", "rados") or facts:
         return None  # a fioscope run has judged this already, with more to go on
-    is_small = isinstance(size, int) and size < (memory if isinstance(memory, int) else 4 * GIB)
+    is_small = isinstance(size, int) and size < 4 * GIB
     latency = _median_read_ns(point)
     is_instant = latency is not None and latency < _FASTER_THAN_DRIVES_NS and point.params.get("rw") != "read"
     if point.read and (is_small or is_instant):
@@ -158,10 +169,10 @@ def _other_io(point: Point, total: IoStats, facts: Facts) -> Reason | None:
         return None
     reads, writes = point.disk_ios
     foreign = (0 if point.read else reads) + (0 if point.write or point.trim else writes)
-    if point.read and isinstance(size, int) and size <= 32 * KIB and "ramp_time" not in point.params:
-        foreign += max(0, reads - round(1.3 * (point.read.ios or own)))
-    elif point.read and isinstance(size, int) and size <= 32 * KIB and facts:  # our ramps are at most a tenth
-        foreign += max(0, reads - round(1.6 * (point.read.ios or own)))
+    if point.read and isinstance(size, int) and size <= 32 * KIB:
+        with suppress(UsageError, ZeroDivisionError):  # the disk's count includes the ramp
+            whole_share = 1 + parse_duration(str(point.params.get("ramp_time", 0))) / total.runtime_s
+            foreign += max(0, reads - round(1.3 * whole_share * (point.read.ios or own)))
     if foreign < max(200, 0.2 * own):
         return None
     return Reason(
@@ -223,6 +234,9 @@ def false_figure_findings(points: Sequence[Point], facts: Facts) -> Iterator[Fin
         first, reason = found[0]
         which = describe(first.params) or "One point"
         if len(found) > 1:
-            which = f"All {len(found)} points" if len(found) == len(points) else f"{which}, and {len(found) - 1} more"
+            which += (
+                f", and {f'all {len(found) - 1} other' if len(found) == len(points) > 2 else f'{len(found) - 1} more'}"
+            )
+            which += " point" if len(found) == 2 else " points"
         message = f"{which[0].upper()}{which[1:]}: {reason.text}"
         yield Finding(kind, first.label, tuple(point.id for point, _ in found), message, reason.evidence)

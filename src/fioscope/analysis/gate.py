@@ -118,11 +118,17 @@ def _regression_check(row: Row, keys: Sequence[str], rule: str, tolerance: float
         f"{row.label}, {describe(row.params, keys)}: "
         f"{metric.format(row.base.value)} to {metric.format(row.other.value)}, {row.change:+.1%}"
     )
-    if row.interval:
-        message += f" ({row.interval[0]:+.1%} to {row.interval[1]:+.1%})"
-    result = _result([sign * change <= tolerance + 1e-12 for change in row.interval or [row.change]])
+
+    def judged(interval: tuple[float, float] | None) -> Result:
+        return _result([sign * change <= tolerance + 1e-12 for change in interval or [row.change]])
+
+    # Among many rows one may look bad by chance, but all must pass; so only failing allows for their number.
+    own = row.interval_at(CONFIDENCE)
+    interval = own if judged(own) == "pass" else row.interval
+    if interval:
+        message += f" ({interval[0]:+.1%} to {interval[1]:+.1%})"
     return Check(
-        f"{row.direction}.{row.metric}: {rule}", result, f"{message}.", row.points, row.other.value, row.interval
+        f"{row.direction}.{row.metric}: {rule}", judged(interval), f"{message}.", row.points, row.other.value, interval
     )
 
 
@@ -137,14 +143,18 @@ def _name(point: Point, keys: Sequence[str]) -> str:
 def counterparts(before: Dataset, now: Dataset) -> list[tuple[Dataset, Dataset]]:
     """Label by label if both have the same several labels, as two runs on the same targets do; else all with all."""
     labels = list(dict.fromkeys(point.label for point in before.points))
-    if len(labels) < 2 or set(labels) != {point.label for point in now.points} or _are_repeats(before):
+    if len(labels) < 2 or set(labels) != {point.label for point in now.points}:
         return [(before, now)]
     return [(before.labelled(label), now.labelled(label)) for label in labels]
 
 
-def _are_repeats(dataset: Dataset) -> bool:
-    """Folders such as run1, run2 and run3."""
-    return all(re.fullmatch(r"(?:run|rep|repeat|round|iter)?[-_]?\d+", point.label) for point in dataset.points)
+def with_repeats_joined(dataset: Dataset) -> Dataset:
+    """Folders such as run1, run2 and run3 are repeats, not drives."""
+    labels = {point.label for point in dataset.points}
+    are_repeats = len(labels) > 1 and all(
+        re.fullmatch(r"(?:run|rep|repeat|round|iter)?[-_]?\d+", label) for label in labels
+    )
+    return dataset.relabelled("runs") if are_repeats else dataset
 
 
 def side_by_side(before: Dataset, now: Dataset) -> Dataset:

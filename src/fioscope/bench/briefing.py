@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from fioscope.bench.circumstances import identification
-from fioscope.bench.extent import in_bytes, reach
+from fioscope.bench.extent import in_bytes, last_byte_used
 from fioscope.bench.job import Job
 from fioscope.bench.known_options import why_it_writes
 from fioscope.bench.preflight import Preflight, Turn
@@ -91,10 +91,7 @@ def _amount_written(target: Target, jobs: Sequence[Job]) -> str | None:
 def overwrite_warning(checked: Preflight, index: int) -> str:
     target = checked.targets[index]
     sections = [section for job in checked.jobs_on(index) for section in job.sections if why_it_writes(section.options)]
-    end = max(
-        (reach(section, target.size) or target.size) if "size" in section.options else target.size
-        for section in sections
-    )
+    end = max(last_byte_used(section, target.size) for section in sections)
     part = "ALL DATA" if end > 0.99 * target.size else f"The data in the first {format_size(end)}"
     rows = [*identification(target), *(("Not checked", fact) for fact in checked.usage[index].unknown)]
     return "\n".join(

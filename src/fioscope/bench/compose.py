@@ -84,7 +84,7 @@ class Composer:
     def _ranges(self, asked: Options, target: Target) -> dict[str, str]:
         """Sequential jobs get a region each, or they would read each other's blocks from a cache."""
         if asked.keys() & {"size", "offset_increment"}:
-            return {}
+            return {"size": str(self.size)} if self.size and target.kind != "directory" else {}
         offset = in_bytes(asked, "offset", target.size) or 0
         span = max(0, target.size - offset) if target.kind == "directory" or not self.size else self.size
         span = min(span, self.size or span)

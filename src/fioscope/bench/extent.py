@@ -26,6 +26,11 @@ def overshoot(options: Options) -> int:
     return max((fio_size(text) or 0 for text in sizes), default=0)
 
 
+def last_byte_used(section: Section, whole: int) -> int:
+    """Like `reach`, but counting a job without a size as using the target to its end."""
+    return (in_bytes(section.options, "size", whole) and reach(section, whole)) or whole
+
+
 def reach(section: Section, whole: int) -> int | None:
     """The end of the last job's range. A job without a size runs to the end of the target, and no further."""
     options = section.options

@@ -125,6 +125,12 @@ def why_it_writes(options: Mapping[str, str]) -> str | None:
     return None
 
 
+def why_it_strays(options: Mapping[str, str]) -> str | None:
+    """The first option by which these could do their I/O on something other than the file that they name."""
+    straying = (key for key in ("opendir", "filename_format", "profile", "ioengine") if key in options)
+    return next((f"{key}={options[key]}" for key in straying if not is_harmless(key, options[key])), None)
+
+
 def resolved_option(key: str, value: str) -> tuple[str, str]:
     """Under its canonical name, also if it is abbreviated as fio's command line allows."""
     key = key.strip().removeprefix("--")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from fioscope.bench.extent import reach
+from fioscope.bench.extent import last_byte_used, reach
 from fioscope.bench.job import LOG_PREFIX, Job, Section
 from fioscope.bench.known_options import (
     KNOWN_NAMES,
@@ -12,6 +12,7 @@ from fioscope.bench.known_options import (
     SIDE_FILE_OPTIONS,
     TARGET_OPTIONS,
     is_harmless,
+    why_it_strays,
     why_it_writes,
 )
 from fioscope.bench.target import Target
@@ -51,7 +52,7 @@ def refusals(job: Job, target: Target, usage: Usage | None, permissions: Permiss
             reasons.append(f"{path} has not been checked for other users.")
         else:
             reasons += [f"{path} is in use, and is never written while it is: {use}." for use in usage.uses]
-        ends = [reach(section, target.size) or 0 for section in job.sections if why_it_writes(section.options)]
+        ends = [last_byte_used(section, target.size) for section in job.sections if why_it_writes(section.options)]
         if target.write_limit and target.write_limit < max(ends) <= target.size:
             reasons.append(
                 f"The job would write up to byte {max(ends):,}, "
@@ -64,6 +65,12 @@ def refusals(job: Job, target: Target, usage: Usage | None, permissions: Permiss
                 "add --destructive; "
                 "to measure writes without loss, name a directory instead."
             )
+    elif writes(job) and not permissions.destructive:
+        strays = filter(None, (why_it_strays(section.options) for section in job.sections))
+        reasons += [
+            f"With {option}, the job could write beyond the scratch file. That needs --destructive."
+            for option in strays
+        ]
     return reasons
 
 

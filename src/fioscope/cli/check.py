@@ -73,13 +73,14 @@ def command(
 
     if not required and baseline is None:
         raise UsageError("There is nothing to check; give --require or --baseline.")
+    dataset = gate.with_repeats_joined(dataset)
     checks = list(gate.soundness_checks(dataset.points))
     for requirement in list(map(gate.parse_requirement, required)):
         checks += gate.requirement_checks(dataset.points, requirement)
     problems = list(dataset.problems)
     if baseline is not None:
         before = read_input([baseline], click.get_current_context().params["where"], dataset.assumptions)
-        checks += _regressions(before, dataset, tolerance, metrics)
+        checks += _regressions(gate.with_repeats_joined(before), dataset, tolerance, metrics)
         problems += before.problems
     # A file that cannot be read may be the very run that went wrong.
     checks += [

@@ -88,6 +88,9 @@ def change_words(row: Row) -> str:
 
 
 def _notes(comparison: Comparison, points: Sequence[Point]) -> Iterator[str]:
+    if any(len(row.base.each) + len(row.other.each) > 2 for row in comparison.rows):
+        pairs = sorted({(len(row.base.each), len(row.other.each)) for row in comparison.rows})
+        yield f"Runs of each workload: {', '.join(f'{base} against {other}' for base, other in pairs[:_LISTED])}."
     if any(row.interval is None for row in comparison.rows):
         yield ONE_RUN_A_SIDE
     if sum(row.interval is not None for row in comparison.rows) > 1:
