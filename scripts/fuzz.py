@@ -1,7 +1,6 @@
 """Fuzzes one parser with atheris (`pip install atheris`), outside CI.
 
 Usage: python scripts/fuzz.py json|text|terse|log|rate-log|histogram|compressed|archive|manifest|plan|job [SECONDS]
-Set MALLOC_MMAP_THRESHOLD_=131072, or large arrays fragment the heap until libFuzzer calls it out of memory.
 Any exception but our own errors is a finding, and so is an input that takes ten seconds.
 """
 
@@ -17,7 +16,10 @@ from pathlib import Path
 
 import atheris
 
-with atheris.instrument_imports(include=["fioscope"]):
+# atheris never frees the result of a comparison that it traces, and for logs those are large arrays.
+TRACES_COMPARISONS = sys.argv[1] not in ("log", "rate-log", "histogram", "compressed")
+
+with atheris.import_hook.HookManager(["fioscope"], [], True, trace_dataflow=TRACES_COMPARISONS):
     from fioscope.analysis import over_time  # noqa: F401
     from fioscope.analysis.findings import explain
     from fioscope.bench import plan_file, safety
