@@ -142,3 +142,24 @@ def test_what_is_missing_failed_or_unreadable_never_passes():
 def test_wrong_calls(flags):
     runs("a", [1000])
     assert cli("check", "a", *flags).status == 2
+
+
+def test_a_named_metric_keeps_its_direction_and_must_exist():
+    for side, reads in (("old", 1000), ("new", 500)):
+        entry = job(iops=reads, options={"rw": "randrw"})
+        write_report(f"{side}/r.json", {**entry, "write": job(iops=300, direction="write")["write"]})
+    statuses = {"write.iops": 0, "write": 0, "read.iops": 1, "total.iops": 1, "iops": 1, "sync.lat_mean_ns": 1}
+    assert {name: check("new", "--baseline", "old", "--metric", name) for name in statuses} == statuses
+    assert check("old", "--baseline", "old", "--metric", "trim.iops") == 1
+
+
+def test_bits_are_not_taken_for_bytes():
+    runs("a", [1000])
+    assert cli("check", "a", "--require", "read.bw_bytes > 10Mb/s").status == 2
+
+
+def test_a_comparison_warns_of_false_figures():
+    runs("a", [1000])
+    write_report("b/r.json", job(iops=50_000, seconds=0.3))
+    [doubt] = [each for each in document("explain", "b")["findings"] if each["kind"] == "too-short"]
+    assert doubt["message"] in " ".join(cli("compare", "a", "b").err.split())

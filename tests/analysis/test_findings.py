@@ -104,7 +104,31 @@ def test_a_disks_decline_is_named_and_a_drop_in_reads_is_no_write_cliff():
     writing("hdd", 200 * np.sqrt(np.linspace(1, 0.25, 1000)))
     writing("reads", [400] * 100 + [100] * 100, "read")
     assert {each["kind"] for each in findings("hdd")} - {"stall"} == {"zone-decline"}
-    assert findings("reads", kind="write-cliff") == []
+    assert [(each["kind"], each["evidence"]["at_s"]) for each in findings("reads")] == [("slowdown", 100)]
+
+
+@pytest.mark.parametrize("seconds", [60, 120, 200])
+def test_a_slope_between_two_levels_is_one_cliff(seconds):
+    writing("ssd", [*[2000] * 100, *np.linspace(2000, 500, seconds), *[500] * 400])
+    cliff = evidence("ssd", kind="write-cliff")
+    assert [cliff["before_bw_bytes"], cliff["after_bw_bytes"], cliff["sustained_bw_bytes"]] == approx(
+        [2e9, 5e8, 5e8], rel=0.06
+    )
+    assert 100 <= cliff["at_s"] <= 100 + seconds * 0.6
+
+
+def test_a_cliff_into_bursts_between_stops():
+    writing("smr", [180] * 305 + [0, 0, 0, 80] * 300)
+    cliff = evidence("smr", kind="write-cliff")
+    assert [cliff["at_s"], cliff["sustained_bw_bytes"]] == approx([305, 20e6], rel=0.02)
+    assert "to 8" in findings("smr", kind="periodic")[0]["message"]
+    writing("bursty", [80, 0, 0, 0] * 300)
+    assert findings("bursty", kind="write-cliff") == []
+
+
+def test_writing_beyond_the_log_goes_at_the_recovered_rate():
+    writing("ssd", [2000] * 200 + [500] * 200 + [2000] * 200)
+    assert evidence("ssd", "--write-amount", "2000GB", kind="write-time")["time_s"] == approx(600 + 1100 / 2, rel=0.02)
 
 
 def test_stalls_their_period_and_what_drives_share():

@@ -135,9 +135,15 @@ def _scaling(cells: Sequence[_Cell], pattern: str) -> Iterator[Finding]:
         yield knee.finding("scaling", message, in_flight=load, scaling=scaling)
         return
     cost = f" and {format_latency(knee.mean_ns)}" if knee.mean_ns else ""
+    falls = best[max(best)].iops < 0.75 * top.iops
+    beyond = (
+        f"the highest load gets only {format_number(best[max(best)].iops)}"
+        if falls
+        else "more load buys little but latency"
+    )
     message = (
         f"{pattern}: the knee is at {counted(load, 'I/O')} in flight ({knee.load}), "
         f"with {format_number(knee.iops)} IOPS{cost}; "
-        f"more load buys little but latency.{from_one}"
+        f"{beyond}.{from_one}"
     )
     yield knee.finding("knee", message, in_flight=load, scaling=scaling)

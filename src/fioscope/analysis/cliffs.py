@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fioscope.analysis.levels import Stretch, logarithms, stretches
+from fioscope.analysis.levels import Stretch, foot_of_slope, logarithms, stretches
 from fioscope.analysis.rates import Rate, robust_deviation
 from fioscope.model.finding import Finding
 from fioscope.model.series import Floats
@@ -17,6 +17,7 @@ _LEAST_DROP = 0.22
 _CERTAINTY = 4.0
 """Standard errors; high, since the place of the drop was chosen from all places."""
 _SHORTEST = 3
+_JOINED = 12
 _LINKS_GBIT = (1, 2.5, 10)
 _LINK_PAYLOAD = 0.94
 """What Ethernet, IP and TCP leave of a link's rate."""
@@ -30,6 +31,12 @@ class Drop(NamedTuple):
     before: float
     after: float
     recovers: bool
+    is_gradual: bool = False
+    """Then `at` is where the fall begins, and `low_start` where it ends."""
+
+    @property
+    def settled_at(self) -> int:
+        return self.low_start if self.is_gradual else self.at
 
     @property
     def high_length(self) -> int:
@@ -41,6 +48,21 @@ class Drop(NamedTuple):
 
 
 def find_cliffs(values: Floats, window_s: float) -> list[Drop]:
+    cliffs = _cliffs(values, window_s)
+    if cliffs or np.mean(values < np.percentile(values, 99) / 20) < 0.3:
+        return cliffs
+    # Bursts between stops have a level only in longer windows.
+    joined = values[: len(values) // _JOINED * _JOINED].reshape(-1, _JOINED).mean(axis=1)
+    return [_in_short_windows(drop, values) for drop in _cliffs(joined, window_s * _JOINED)]
+
+
+def _in_short_windows(drop: Drop, values: Floats) -> Drop:
+    high_start, at, low_start, low_end = (window * _JOINED for window in drop[:4])
+    at = _middle_of_fall(values, at - _JOINED, at + _JOINED, (drop.before + drop.after) / 2)
+    return drop._replace(high_start=high_start, at=at, low_start=max(at, low_start), low_end=low_end)
+
+
+def _cliffs(values: Floats, window_s: float) -> list[Drop]:
     if len(values) < 2 * _SHORTEST + 2:
         return []
     drops = list(_drops(values, _without_blips(stretches(values))))
@@ -67,8 +89,8 @@ def _without_blips(found: Sequence[Stretch]) -> list[Stretch]:
 
 
 def _drops(values: Floats, found: Sequence[Stretch]) -> Iterator[Drop]:
-    falls = list(_falls(found))
-    for (first, last, high_start), following in zip(falls, [*falls[1:], None], strict=False):
+    falls = list(_falls(values, found))
+    for (first, last, high_start, is_gradual), following in zip(falls, [*falls[1:], None], strict=False):
         high, low = found[first], found[last]
         limit = found[following[0]].end if following else len(values)
         halfway = (high.level + low.level) / 2
@@ -77,11 +99,12 @@ def _drops(values: Floats, found: Sequence[Stretch]) -> Iterator[Drop]:
         )
         low_end = limit if risen is None else risen
         at = _middle_of_fall(values, max(high.start + 1, high.end - 3), min(low.end - 1, low.start + 3), halfway)
-        after = float(np.median(values[low.start : low_end]))
-        yield Drop(high_start, at, low.start, low_end, float(values[high_start:at].mean()), after, risen is not None)
+        at = high.end if is_gradual else at
+        before, after = float(values[high_start:at].mean()), float(np.median(values[low.start : low_end]))
+        yield Drop(high_start, at, low.start, low_end, before, after, risen is not None, is_gradual)
 
 
-def _falls(found: Sequence[Stretch]) -> Iterator[tuple[int, int, int]]:
+def _falls(values: Floats, found: Sequence[Stretch]) -> Iterator[tuple[int, int, int, bool]]:
     """The stretches before and after each large fall, which may go by short steps; and where its plateau began."""
     plateau, first = 0, 0
     while first < len(found) - 1:
@@ -93,8 +116,11 @@ def _falls(found: Sequence[Stretch]) -> Iterator[tuple[int, int, int]]:
             and found[last].end - found[first].end <= max(8, 0.5 * length)
         ):
             last += 1
+        foot = foot_of_slope(values, found, first, length)
+        is_gradual = foot > last and found[foot].start - found[first].end > max(8, 0.15 * length)
+        last = foot if is_gradual else last
         if found[last].level <= (1 - _LEAST_DROP) * found[first].level and found[first].level:
-            yield first, last, plateau
+            yield first, last, plateau, is_gradual
             plateau = found[last].start
         elif found[first].level <= (1 - _LEAST_DROP) * found[last].level:
             plateau = found[last].start
@@ -154,18 +180,21 @@ def cliff_findings(rate: Rate, cliffs: Sequence[Drop]) -> Iterator[Finding]:
         )
         # Bursts that follow count towards what a long copy gets; a full recovery does not.
         end = drop.low_end if following or (drop.recovers and _stays_up(rate, drop)) else len(rate.values)
-        sustained, after = float(rate.values[drop.at : end].mean()), float(np.median(rate.values[drop.low_start : end]))
+        sustained = float(rate.values[drop.settled_at : end].mean())
+        after = float(np.median(rate.values[drop.low_start : end])) or sustained
         recovered_s = rate.time_s(drop.low_end) if drop.recovers and end == drop.low_end else None
         message = (
             f"writing drops{' again' * bool(number)} from {rate.show(drop.before)} to {rate.show(after)} "
             f"after {format_duration(rate.time_s(drop.at))}{f' and {format_size(written)}' if written else ''}"
+            f"{f', gradually until {format_duration(rate.time_s(drop.low_start))}' if drop.is_gradual else ''}"
             f"{f', and recovers at {format_duration(recovered_s)}' if recovered_s else ''}."
         )
+        opening = "Until then it" if recovered_s else "With bursts it" if sustained > 1.3 * after else "It"
         links = [link for link in _LINKS_GBIT if rate.is_bandwidth and sustained >= link * 1e9 / 8 * _LINK_PAYLOAD]
         if rate.is_bandwidth:
             fills = f"fills a {links[-1]:g} Gbit/s link" if links else "does not fill a 1 Gbit/s link"
             but = f" but not one of {_LINKS_GBIT[len(links)]:g}" if 0 < len(links) < len(_LINKS_GBIT) else ""
-            message += f" It sustains a mean of {format_bandwidth(sustained)}, which {fills}{but}."
+            message += f" {opening} sustains a mean of {format_bandwidth(sustained)}, which {fills}{but}."
         unit = "bw_bytes" if rate.is_bandwidth else "iops"
         figures = {
             "before_bw_bytes": None,
@@ -183,6 +212,14 @@ def cliff_findings(rate: Rate, cliffs: Sequence[Drop]) -> Iterator[Finding]:
             fills_links_gbit=links,
             **figures,
         )
+
+
+def final_level_start(rate: Rate, cliffs: Sequence[Drop]) -> int:
+    """From which window on the rate is what a longer run would go on getting."""
+    count = len(rate.values)
+    if not cliffs:
+        return count - min(count - count // 2, max(30, count // 10))
+    return cliffs[-1].low_end if cliffs[-1].recovers and _stays_up(rate, cliffs[-1]) else cliffs[-1].settled_at
 
 
 def _stays_up(rate: Rate, drop: Drop) -> bool:

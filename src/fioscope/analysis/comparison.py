@@ -106,12 +106,13 @@ def compare(dataset: Dataset, base_label: str, metrics: Sequence[str] = METRICS)
 
 
 def _rows(params: Params, base: Sequence[Point], other: Sequence[Point], metrics: Sequence[str]) -> Iterator[Row]:
-    directions = [
-        name for name in DIRECTIONS if name in base[0].stats and (name != "total" or len(base[0].data_directions) != 1)
-    ]
+    """A metric may have a direction in front, as in `write.iops`."""
     ids = tuple(point.id for point in (*other, *base))
-    for direction in directions:
-        for metric in (known_metric((base, other), direction, metric) for metric in metrics):
+    named = [metric.rpartition(".") for metric in metrics]
+    for direction in (name for name in DIRECTIONS if name in base[0].stats):
+        is_redundant = direction == "total" and len(base[0].data_directions) == 1
+        wanted = (name for its, _, name in named if its == direction or not (its or is_redundant))
+        for metric in dict.fromkeys(known_metric((base, other), direction, name) for name in wanted):
             before, after = (runs_of(side, direction, metric) for side in (base, other))
             if before and after:
                 yield Row(params, direction, metric, other[0].label, before, after, ids)

@@ -22,6 +22,7 @@ _FURTHEST_GUESS = 20
 class Writer(NamedTuple):
     rate: Rate
     last_cliff: int | None
+    final_level_start: int
 
     @property
     def written(self) -> Floats:
@@ -30,7 +31,7 @@ class Writer(NamedTuple):
 
     @property
     def sustained(self) -> float:
-        return float(self.rate.values[self.last_cliff or len(self.rate.values) // 2 :].mean())
+        return float(self.rate.values[self.final_level_start :].mean())
 
     def seconds_for(self, amounts: Floats) -> Floats:
         """Past what was measured, at the sustained rate."""

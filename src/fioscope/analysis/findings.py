@@ -8,7 +8,7 @@ from fioscope.analysis.false_figures import false_figure_findings
 from fioscope.analysis.media import class_findings, drive_of
 from fioscope.analysis.tails import tail_findings
 from fioscope.model.dataset import Dataset
-from fioscope.model.finding import KINDS, Finding, Questions
+from fioscope.model.finding import FALSE_FIGURES, KINDS, Finding, Questions
 from fioscope.model.workload import group_by
 
 if TYPE_CHECKING:
@@ -27,6 +27,11 @@ def explain(dataset: Dataset, series: "Sequence[Series]", questions: Questions) 
         media = {point.label: questions.media or known.get(point.label) for point in dataset.points}
         findings += time_findings(series, media, questions.write_bytes)
     return sorted(findings, key=lambda finding: KINDS.index(finding.kind))
+
+
+def doubts(dataset: Dataset) -> list[str]:
+    """Why figures are not the storage's, for output that is not a list of findings."""
+    return [f"{each.label}: {each.message}" for each in explain(dataset, (), Questions()) if each.kind in FALSE_FIGURES]
 
 
 def _whole_run_findings(dataset: Dataset, questions: Questions) -> Iterator[Finding]:

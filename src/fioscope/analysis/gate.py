@@ -52,6 +52,8 @@ def parse_requirement(text: str) -> Requirement:
         raise UsageError(
             f"{text!r} is not a requirement; write it like 'read.lat_p99_ns < 2ms' or 'write.iops >= 50k', in quotes."
         )
+    if metric.name == "bw_bytes" and re.search(r"[A-Z]b(/s)?$", match[3]):
+        raise UsageError(f"{text!r} could mean bits or bytes; give bytes, like 500MB/s.")
     parse = parse_latency if metric.is_latency else parse_count if metric.name == "iops" else parse_size
     return Requirement(text, direction or "total", metric, match[2], parse(match[3].removesuffix("/s")))
 
@@ -67,7 +69,7 @@ def soundness_checks(points: Sequence[Point]) -> Iterator[Check]:
             yield Check(
                 "the run is sound",
                 "fail",
-                f"{_name(point, ())} is {point.status}. {point.caveats[0].message}",
+                f"{_name(point, ())}: {point.status}, in {point.source}. {point.caveats[0].message}",
                 (point.id,),
             )
 
@@ -77,7 +79,12 @@ def requirement_checks(points: Sequence[Point], requirement: Requirement) -> Ite
     direction, show = requirement.direction, requirement.metric.format
     matching = [point for point in points if point.status == "ok" and direction in point.stats]
     if not matching:
-        yield Check(requirement.text, "fail", f"No point has {direction} figures.")
+        is_only_logs = not any(point.stats for point in points)
+        yield Check(
+            requirement.text,
+            "fail",
+            f"No point has {direction} figures." + " Logs alone have none; add fio's report." * is_only_logs,
+        )
     keys = workload_keys(matching)
     for runs in group_by(matching, lambda point: tuple(map(point.value, ("label", *keys)))).values():
         ids, name = tuple(point.id for point in runs), _name(runs[0], keys)
@@ -105,11 +112,20 @@ def regression_checks(comparison: Comparison, tolerance: float) -> Iterator[Chec
             yield Check(
                 rule,
                 "fail",
-                f"{_name(point, comparison.keys)} of the baseline has no result to compare ({reason}).",
+                f"{_name(point, comparison.keys)}: {point.source} has no result to compare ({reason}).",
                 (point.id,),
             )
     if not comparison.rows:
         yield Check(rule, "fail", "No workload has a result both here and in the baseline.")
+
+
+def unmatched_checks(comparisons: Sequence[Comparison], metrics: Sequence[str]) -> Iterator[Check]:
+    """A figure that was asked for by name must have been compared somewhere."""
+    rows = [row for comparison in comparisons for row in comparison.rows]
+    for metric in metrics:
+        direction, _, name = metric.rpartition(".")
+        if not any(row.metric in (name, f"c{name}") and direction in ("", row.direction) for row in rows):
+            yield Check(metric, "fail", "No workload has this figure both here and in the baseline.")
 
 
 def _regression_check(row: Row, keys: Sequence[str], rule: str, tolerance: float) -> Check:

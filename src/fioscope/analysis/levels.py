@@ -1,6 +1,7 @@
 """Cuts a rate into stretches of one level each."""
 
 import math
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -64,3 +65,30 @@ def _places(logs: Floats) -> Integers:
     sharpest = np.argsort(np.abs(np.diff(logs)))[-600:] + 1
     early = np.geomspace(1, count, 1200).astype(np.int64)
     return np.unique(np.concatenate([[0, count], early, np.linspace(0, count, 1000).astype(np.int64), sharpest]))
+
+
+def foot_of_slope(values: Floats, found: Sequence[Stretch], first: int, plateau_length: int) -> int:
+    """Where a slope from `first` ends, or `first` if there is none. A slope is short stretches between long ones."""
+    longest = 0
+    for last in range(first + 1, len(found)):
+        above, stretch = found[last - 1], found[last]
+        if not 0 < stretch.level < 1.05 * above.level or _is_abrupt(values, above, stretch):
+            break
+        is_floor = stretch.length >= 2 * longest and stretch.level < 0.7 * found[first].level
+        goes_on = any(
+            below.length > stretch.length and below.level < 0.9 * stretch.level for below in found[last + 1 : last + 2]
+        )
+        is_short = stretch.length <= 0.6 * plateau_length
+        if longest and is_floor and not (goes_on and is_short):
+            return last
+        if not is_short:
+            break
+        longest = max(longest, stretch.length)
+    return first
+
+
+def _is_abrupt(values: Floats, above: Stretch, below: Stretch) -> bool:
+    if min(above.length, below.length) < 20 or below.level > 0.8 * above.level:
+        return False
+    step = np.median(values[below.start - 5 : below.start]) - np.median(values[below.start : below.start + 5])
+    return bool(step > 0.7 * (above.level - below.level))

@@ -86,14 +86,14 @@ def _period_at_scale(values: Floats) -> Period | None:
     return Period(float(lags[best]), swing) if swing >= _LEAST_SWING else None
 
 
-def period_findings(rate: Rate, stalls: Sequence[Stall]) -> Iterator[Finding]:
+def period_findings(rate: Rate, stalls: Sequence[Stall], last_cliff: int) -> Iterator[Finding]:
     # With few I/Os in a window, whole numbers alone make a pattern.
     if rate.ios_per_window(rate.median or float(rate.values.mean())) < 20 or not (
         period := find_period(rate.values, stalls)
     ):
         return
     period_s = float(f"{period.windows * rate.window_s:.3g}")
-    low, high = np.percentile(rate.values, [1, 99])
+    low, high = np.percentile(rate.values[last_cliff if 2 * last_cliff < len(rate.values) else 0 :], [1, 99])
     every = f"{period_s:g} s" if period_s < 1000 else format_duration(period_s)
     message = f"it stalls about every {every}."
     if period.swing is not None:

@@ -1,13 +1,16 @@
 """How even a rate is, and whether it has come to rest."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from fioscope.analysis.cliffs import find_cliffs
 from fioscope.analysis.levels import logarithms, long_run_noise
 from fioscope.analysis.rates import Rate
-from fioscope.model.finding import Finding
+from fioscope.analysis.stalls import Stall
+from fioscope.model.finding import Finding, Media
+from fioscope.model.units import format_duration
 
 _WARM_UP = 0.1
 _UNEVEN = 0.7
@@ -16,8 +19,24 @@ _STILL_MOVING = 0.1
 _FASTEST_DISK_BYTES = 350e6
 
 
-def consistency_findings(rate: Rate) -> Iterator[Finding]:
-    values = rate.values[int(len(rate.values) * _WARM_UP) :]
+def slowdown_findings(rate: Rate) -> Iterator[Finding]:
+    """What would be a cliff in writing; but only a deep one, and not the first seconds' burst."""
+    for drop in [] if rate.is_write else find_cliffs(rate.values, rate.window_s):
+        if drop.after < drop.before / 2 and drop.high_length * rate.window_s >= 10:
+            message = (
+                f"the rate drops from {rate.show(drop.before)} to {rate.show(drop.after)} "
+                f"after {format_duration(rate.time_s(drop.at))}, so the run's mean is neither."
+            )
+            yield rate.finding("slowdown", message, at_s=rate.time_s(drop.at), change=drop.after / drop.before - 1)
+
+
+def consistency_findings(rate: Rate, stalls: Sequence[Stall]) -> Iterator[Finding]:
+    count = len(rate.values)
+    warmed_up = min(int(np.argmax(rate.values >= 0.9 * rate.median)), count // 4)
+    is_counted = np.arange(count) >= max(int(count * _WARM_UP), warmed_up)
+    if len(stalls) == 1:  # it is told already
+        is_counted[max(0, stalls[0].start - 1) : stalls[0].start + stalls[0].length + 1] = False
+    values = rate.values[is_counted]
     if len(values) < 100 or rate.ios_per_window(median := float(np.median(values))) < 50:
         return
     slowest = float(np.percentile(values, 1))
@@ -29,10 +48,10 @@ def consistency_findings(rate: Rate) -> Iterator[Finding]:
         yield rate.finding("consistency", message, slowest_share=slowest / median, window_s=rate.window_s)
 
 
-def zone_decline(rate: Rate, may_spin: bool) -> Finding | None:
+def zone_decline(rate: Rate, media: Media | None) -> Finding | None:
     """A disk's outer tracks hold about twice as much as its inner ones."""
     is_sequential = not str(rate.point.params.get("rw")).startswith("rand")
-    if not (may_spin and is_sequential and rate.is_bandwidth and len(rate.values) >= 30):
+    if not (media != "flash" and is_sequential and rate.is_bandwidth and len(rate.values) >= 30):
         return None
     tenths = np.array([np.median(part) for part in np.array_split(rate.values, 10)])
     fall = tenths[0] - tenths[-1]
@@ -42,8 +61,9 @@ def zone_decline(rate: Rate, may_spin: bool) -> Finding | None:
         return None
     message = (
         f"the rate declines gradually from {rate.show(tenths[0])} to {rate.show(tenths[-1])}, "
-        "as a spinning disk's does from its outer to its inner tracks. That is normal, and no cliff."
+        "as a spinning disk's does from its outer to its inner tracks. "
     )
+    message += "That is normal, and no cliff." if media else "That is normal for one; in flash it could be heat."
     return rate.finding("zone-decline", message, first_bw_bytes=float(tenths[0]), last_bw_bytes=float(tenths[-1]))
 
 

@@ -7,7 +7,11 @@ from fioscope.model.finding import Finding
 from fioscope.model.point import Point
 from fioscope.model.units import counted, format_duration, format_latency
 
-_TIME_KEYS = {"write-cliff": " A dashed line is a write cliff.", "stall": " A small triangle is a stall."}
+_TIME_KEYS = {
+    "write-cliff": " A dashed line is a write cliff.",
+    "slowdown": " A dashed line is a slowdown.",
+    "stall": " A small triangle is a stall.",
+}
 _SIGNS = {"iops-at-latency": "◆", "knee": "▲"}
 
 
@@ -17,7 +21,7 @@ def time_marks(findings: Sequence[Finding], colour: str) -> Iterator[Mark]:
         moments: Sequence[object] = starts if isinstance(starts, list) else [finding.evidence.get("at_s")]
         for moment in moments:
             if isinstance(moment, int | float):
-                yield Mark(moment, finding.kind == "write-cliff", colour)
+                yield Mark(moment, finding.kind != "stall", colour)
 
 
 def time_key(findings: Sequence[Finding]) -> str:

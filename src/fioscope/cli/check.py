@@ -67,8 +67,7 @@ def command(
       fioscope check new/ --baseline old/ --tolerance 10%
     """
     from fioscope.analysis import gate
-    from fioscope.analysis.findings import explain
-    from fioscope.model.finding import FALSE_FIGURES, Questions
+    from fioscope.analysis.findings import doubts
     from fioscope.report.records import json_document
 
     if not required and baseline is None:
@@ -86,9 +85,8 @@ def command(
     checks += [
         gate.Check("every file is readable", "undecided", f"{source}: {message}.") for source, message in problems
     ]
-    for finding in explain(dataset, (), Questions()):
-        if finding.kind in FALSE_FIGURES:
-            warn(f"{finding.label}: {finding.message}")
+    for doubt in doubts(dataset):
+        warn(doubt)
 
     result = gate.overall(checks)
     if output_format == "json":
@@ -116,10 +114,18 @@ def _regressions(before: "Dataset", now: "Dataset", tolerance: float, metrics: S
     from fioscope.model.metrics import parse_metric
     from fioscope.report.comparison_text import ONE_RUN_A_SIDE
 
-    names = [metric.name for _, metric in map(parse_metric, metrics) if metric] or gate.GATED_METRICS
+    asked = [
+        f"{direction}.{name}" if direction else name
+        for direction, metric in map(parse_metric, metrics)
+        for name in ([metric.name] if metric else gate.GATED_METRICS)
+    ]
     checks: list[Check] = list(gate.soundness_checks(before.points))
-    for old, new in gate.counterparts(before, now):
-        comparison = compare(gate.side_by_side(old, new), gate.BASELINE, names)
+    comparisons = [
+        compare(gate.side_by_side(old, new), gate.BASELINE, asked or gate.GATED_METRICS)
+        for old, new in gate.counterparts(before, now)
+    ]
+    checks += gate.unmatched_checks(comparisons, asked)
+    for comparison in comparisons:
         checks += gate.regression_checks(comparison, tolerance)
         if any(row.interval is None for row in comparison.rows):
             warn(f"Judged by the tolerance alone. {ONE_RUN_A_SIDE}")

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from fioscope.cli.console import text_width
+from fioscope.cli.console import text_width, warn
 from fioscope.cli.reading import reads_sides
 from fioscope.model.errors import UsageError
 
@@ -25,6 +25,7 @@ def command(dataset: "Dataset", output_format: str) -> None:
       fioscope compare ext4=run1/ xfs=run2/ btrfs=run3/ --format markdown
     """
     from fioscope.analysis.comparison import compare
+    from fioscope.analysis.findings import doubts
     from fioscope.report import table
     from fioscope.report.comparison_text import comparison_json, comparison_table
     from fioscope.report.records import json_document
@@ -36,6 +37,8 @@ def command(dataset: "Dataset", output_format: str) -> None:
     readable = comparison_table(comparison, dataset.points)
     if not comparison.rows:
         raise UsageError("\n".join(["No workload has a result on both sides.", *readable.notes]))
+    for doubt in doubts(dataset):
+        warn(doubt)
     if output_format == "json":
         sys.stdout.write(json_document(comparison_json(comparison, dataset.points), dataset.problems))
     else:

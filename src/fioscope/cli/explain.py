@@ -35,7 +35,7 @@ def command(dataset: "Dataset", questions: "Questions", output_format: str) -> N
     if unsound := sum(point.status != "ok" for point in dataset.points):
         warn(f"The figures of {counted(unsound, 'failed or incomplete point')} are left out; see `fioscope table`.")
     if questions.write_bytes and all(finding.kind != "write-time" for finding in findings):
-        warn("--write-amount needs the bandwidth log of a run that only writes, and there is none.")
+        warn("--write-amount needs the bandwidth log of a run that only writes, and goes on to its end; there is none.")
     if output_format == "json":
         sys.stdout.write(
             json_document({"findings": list(map(explanation.finding_json, findings))}, [*dataset.problems, *problems])

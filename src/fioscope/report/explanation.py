@@ -14,7 +14,9 @@ from fioscope.report.table import markdown_text
 if TYPE_CHECKING:
     from fioscope.readers.logs.workers import Watch
 
-NOTHING_FOUND = "Nothing stands out. Sweeps of depth and time logs give more to find."
+NOTHING_FOUND = (
+    "No findings. They need a sweep of depth or long time logs, and stay silent in doubt; a chart may show more."
+)
 
 
 def find(dataset: Dataset, questions: Questions, watch: "Watch") -> tuple[list[Finding], list[Problem]]:
