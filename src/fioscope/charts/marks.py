@@ -7,11 +7,7 @@ from fioscope.model.finding import Finding
 from fioscope.model.point import Point
 from fioscope.model.units import counted, format_duration, format_latency
 
-_TIME_KEYS = {
-    "write-cliff": " A dashed line is a write cliff.",
-    "slowdown": " A dashed line is a slowdown.",
-    "stall": " A small triangle is a stall.",
-}
+_TIME_KEYS = {("write-cliff", "slowdown"): " A dashed line is a cliff.", ("stall",): " A small triangle is a stall."}
 _SIGNS = {"iops-at-latency": "◆", "knee": "▲"}
 
 
@@ -25,7 +21,7 @@ def time_marks(findings: Sequence[Finding], colour: str) -> Iterator[Mark]:
 
 
 def time_key(findings: Sequence[Finding]) -> str:
-    return "".join(key for kind, key in _TIME_KEYS.items() if any(finding.kind == kind for finding in findings))
+    return "".join(key for kinds, key in _TIME_KEYS.items() if any(finding.kind in kinds for finding in findings))
 
 
 def time_words(findings: Sequence[Finding]) -> list[str]:
