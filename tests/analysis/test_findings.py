@@ -122,6 +122,8 @@ def test_a_cliff_into_bursts_between_stops():
     cliff = evidence("smr", kind="write-cliff")
     assert [cliff["at_s"], cliff["sustained_bw_bytes"]] == approx([305, 20e6], rel=0.02)
     assert "to 8" in findings("smr", kind="periodic")[0]["message"]
+    writing("trickle", [2000] * 60 + ([15] * 7 + [800] * 3) * 50)
+    assert evidence("trickle", kind="periodic")["period_s"] == approx(10, rel=0.02)
     writing("bursty", [80, 0, 0, 0] * 300)
     assert findings("bursty", kind="write-cliff") == []
 

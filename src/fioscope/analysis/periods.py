@@ -88,7 +88,7 @@ def _period_at_scale(values: Floats) -> Period | None:
 
 def period_findings(rate: Rate, stalls: Sequence[Stall], last_cliff: int) -> Iterator[Finding]:
     # With few I/Os in a window, whole numbers alone make a pattern.
-    if rate.ios_per_window(rate.median or float(rate.values.mean())) < 20 or not (
+    if rate.ios_per_window(max(rate.median, float(rate.values.mean()))) < 20 or not (
         period := find_period(rate.values, stalls)
     ):
         return
