@@ -56,13 +56,6 @@ def bar_key(findings: Sequence[Finding], points: Sequence[Point]) -> str:
         if finding.kind == "iops-at-latency" and isinstance(limit := finding.evidence["target_ns"], float)
     )
     keys = [f"◆ The most IOPS within {' or '.join(targets)}."] if targets else []
-    return " ".join(
-        [
-            *keys,
-            *(
-                ["▲ The knee: more load buys little but latency."]
-                if any(each.kind == "knee" for each in marked)
-                else []
-            ),
-        ]
-    )
+    if any(each.kind == "knee" for each in marked):
+        keys.append("▲ The knee: more load buys little but latency.")
+    return " ".join(keys)

@@ -48,9 +48,9 @@ def comparison_table(comparison: Comparison, points: Sequence[Point]) -> Table:
     for (label, workload), found in group_by(
         comparison.rows, lambda row: (row.label, describe(row.params, comparison.keys))
     ).items():
+        has_one_direction = len({each.direction for each in found}) == 1
         for number, row in enumerate(filter(_is_worth_a_line, found)):
             show = Metric(row.metric).format
-            has_one_direction = len({each.direction for each in found}) == 1
             interval = f"{row.interval[0]:+.0%} to {row.interval[1]:+.0%}" if row.interval else "-"
             rows.append(
                 [
