@@ -70,8 +70,7 @@ def read_input(
     labels = {point.label for point in points}
     if has_sides and (empty := [path for label, path in arguments if label not in labels]):
         raise UsageError(f"{empty[0]} holds no results{' that match' * bool(where)}, so there is nothing to compare.")
-    circumstances = tuple(record for record in dataset.circumstances if record.label in labels)
-    return dataset._replace(points=tuple(points), circumstances=circumstances)
+    return dataset.narrowed(points)
 
 
 def reads_results(command: Callable[..., None], as_sides: bool = False) -> Callable[..., None]:

@@ -140,7 +140,7 @@ def _show_results(folder: Path) -> None:
     ):
         return
     dataset = load([(None, str(folder))])
-    dataset = dataset._replace(points=tuple(point for point in dataset.points if point.role == "measure"))
+    dataset = dataset.narrowed([point for point in dataset.points if point.role == "measure"])
     try:  # first, in case nobody is reading any more; what the logs lack is listed on the page
         findings, _ = write_report(dataset, folder / PAGE_NAME, Questions())
     except UsageError as error:

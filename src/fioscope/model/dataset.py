@@ -1,6 +1,6 @@
 """Everything that was read from the input."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from fioscope.model.logs import LogAssumptions
@@ -21,15 +21,29 @@ class Dataset(NamedTuple):
     problems: tuple[Problem, ...] = ()
     circumstances: tuple[Circumstances, ...] = ()
     assumptions: LogAssumptions = LogAssumptions()
+    supporting: tuple[Point, ...] = ()
+    """The probes and preparation behind the points."""
+
+    def narrowed(self, points: Sequence[Point]) -> "Dataset":
+        """These of its points, with what belongs to their labels."""
+        labels, ids = {point.label for point in points}, {point.id for point in points}
+        others = (point for point in self.points if point.role in ("probe", "prepare") and point.id not in ids)
+        return self._replace(
+            points=tuple(points),
+            circumstances=tuple(record for record in self.circumstances if record.label in labels),
+            supporting=tuple(point for point in (*self.supporting, *others) if point.label in labels),
+        )
 
     def labelled(self, label: str) -> "Dataset":
         return self._replace(
             points=tuple(point for point in self.points if point.label == label),
             circumstances=tuple(record for record in self.circumstances if record.label == label),
+            supporting=tuple(point for point in self.supporting if point.label == label),
         )
 
     def relabelled(self, label: str) -> "Dataset":
         return self._replace(
             points=tuple(point._replace(label=label) for point in self.points),
             circumstances=tuple(record._replace(label=label) for record in self.circumstances),
+            supporting=tuple(point._replace(label=label) for point in self.supporting),
         )

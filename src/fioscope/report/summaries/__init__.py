@@ -1,0 +1,1 @@
+"""The answer of each test method, for the terminal and the report."""
