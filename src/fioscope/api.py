@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from fioscope.model.dataset import Dataset
 from fioscope.model.errors import UsageError
@@ -89,31 +89,23 @@ class Results:
         _warn(problems)
         return findings
 
-    def plot(
-        self,
-        kind: str,
-        output: PathLike | None = None,
-        *,
-        x: str | None = None,
-        by: str | None = None,
-        metric: str | None = None,
-        title: str | None = None,
-        window: str | float | None = None,
-    ) -> "Figure":
-        """Draw as `fioscope plot` does. Returns the matplotlib figure, and saves it if `output` is given."""
-        from fioscope.analysis.findings import explain
-        from fioscope.charts.choice import ChartOptions
-        from fioscope.charts.kinds import describe_chart
-        from fioscope.charts.static.figure import draw, styled
-        from fioscope.report.output import IMAGE_FORMATS, checked_output, save_chart
+    def plot(self, kind: str, output: PathLike | None = None, **settings: Any) -> "Figure":
+        """Draw as `fioscope plot` does. Returns the matplotlib figure, and saves it if `output` is given.
 
-        options = ChartOptions(x, by, metric, title, _seconds(window), self._dataset.assumptions)
-        findings = explain(self._dataset._replace(points=self.points), (), Questions()) if kind == "bars" else None
-        chart = describe_chart(kind, self.points, options._replace(findings=findings))
+        The settings are its flags: `x`, `by`, `metric`, `title`, `window`, `theme` and so on.
+        """
+        from fioscope.charts.settings import Settings, make_chart
+        from fioscope.charts.static.figure import draw, styled
+        from fioscope.report.output import CHART_FORMATS, checked_output, save_chart
+
+        dataset, typed = self._dataset.narrowed(self.points), Settings(**settings)
+        chart = make_chart(kind, dataset, typed)
         _warn(chart.problems)
         if output is not None:
-            save_chart(chart, checked_output(output, IMAGE_FORMATS))
-        with styled():
+            path = checked_output(output, CHART_FORMATS)
+            is_flat = (kind, path.suffix.lower()) == ("bars3d", ".html")
+            save_chart(make_chart("grid", dataset, typed) if is_flat else chart, path)
+        with styled(chart):
             return draw(chart)
 
 

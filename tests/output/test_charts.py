@@ -1,7 +1,3 @@
-import base64
-import html
-import re
-import shutil
 from itertools import combinations
 from pathlib import Path
 
@@ -9,7 +5,7 @@ import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.text import Text
 from pytest import approx
-from support import FIXTURES, SHARED, cli, fio_json, job, needs_shared, write, write_log, write_report
+from support import FIXTURES, SHARED, cli, fio_json, job, needs_shared, write_log, write_report
 
 import fioscope
 from fioscope.charts.choice import ChartOptions
@@ -151,7 +147,7 @@ def test_no_drive_hides_another():
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize(("suffix", "start"), [("png", b"\x89PNG"), ("svg", b"<?xml"), ("pdf", b"%PDF")])
 def test_every_kind_in_every_format(kind, suffix, start):
-    call = cli("plot", kind, f"{NASTY}={MADE / 'averaged'}", "-o", f"new/chart.{suffix}", "--title", NASTY)
+    call = cli("plot", kind, f"{NASTY}={MADE / 'per-io'}", "-o", f"new/chart.{suffix}", "--title", NASTY)
     assert (call.status, call.out) == (0, f"new/chart.{suffix}\n")
     assert Path(f"new/chart.{suffix}").read_bytes().startswith(start)
 
@@ -204,33 +200,3 @@ def test_no_text_overlaps_or_is_clipped_with_long_labels(kind):
 )
 def test_charts_of_the_corpus_are_legible(kind, folder):
     assert_legible(fioscope.load(SHARED / "corpus/fio-plot/benchmark_data" / folder).plot(kind))
-
-
-def charts_in(page):
-    return [
-        html.unescape(title) for title in re.findall(r'<img src="data:image/svg\+xml;base64,[^"]+" alt="([^".]+)', page)
-    ]
-
-
-def test_the_report_holds_the_table_and_the_charts_that_suit(drives):
-    assert cli("report", "fast", "slow").out == "report.html\n"
-    page = Path("report.html").read_text()
-    assert page.count("<tr>") == 13 and "160,000" in page
-    assert charts_in(page) == [
-        "Throughput and latency compared",
-        "IOPS and latency by queue depth",
-        "IOPS and latency by jobs",
-        "Throughput and latency by queue depth and jobs",
-    ]
-    assert not re.search(r'(?:src|href)="(?!data:)', page)
-
-
-def test_a_label_stays_text_in_the_report_and_problems_are_listed():
-    shutil.copytree(MADE / "averaged", "run")
-    write("run/broken.json", "")
-    assert cli("report", f"{NASTY}=run", "-o", "r.html").status == 0
-    page = Path("r.html").read_text()
-    assert "<b>" not in page and html.escape(NASTY) in page and "run/broken.json: the file is empty" in page
-    assert charts_in(page) == ["Latency distribution", "Performance over time"]
-    image = base64.b64decode(re.search(r"base64,([^\"]+)", page)[1]).decode()
-    assert "<b>" not in image

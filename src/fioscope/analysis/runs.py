@@ -5,7 +5,7 @@ from statistics import fmean, median
 from typing import NamedTuple
 
 from fioscope.model.point import Point
-from fioscope.model.stats import PERCENTILES, merge_stats
+from fioscope.model.stats import merge_stats, percent_of
 
 _BUCKET_RESOLUTION = 0.01
 _CLOCK_RESOLUTION = 0.001
@@ -20,11 +20,11 @@ class Runs(NamedTuple):
 def runs_of(points: Sequence[Point], direction: str, metric: str) -> Runs | None:
     """None unless every run tells the figure."""
     stats = [point.stats[direction] for point in points if direction in point.stats]
-    each = [value for figures in stats if (value := figures.figures()[metric])]
+    each = [value for figures in stats if (value := figures.figure(metric))]
     if not each or len(each) < len(points):
         return None
-    if any(f"_{name}_" in metric for name in PERCENTILES):  # never averaged
-        return Runs(merge_stats(stats).figures()[metric] or median(each), each, _BUCKET_RESOLUTION)
+    if percent_of(metric) is not None:  # never averaged
+        return Runs(merge_stats(stats).figure(metric) or median(each), each, _BUCKET_RESOLUTION)
     return Runs(fmean(each), each, _CLOCK_RESOLUTION)
 
 

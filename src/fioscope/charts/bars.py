@@ -1,29 +1,34 @@
 """`bars`: a rate and its latency as one parameter rises."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import zip_longest
+from typing import NamedTuple
 
 from fioscope.charts.axes import category_axis
+from fioscope.charts.bar_scale import bar_scale, bar_text, marks_key
 from fioscope.charts.choice import (
-    ChartOptions,
     Facet,
     credit,
     distinct,
     facet_titles,
     facets,
+    joined,
     labels_compete,
     pick,
     picked_note,
     point_notes,
+    swept_keys,
 )
-from fioscope.charts.description import BarPanel, Chart, Row, colour
-from fioscope.charts.marks import bar_key, bar_signs
-from fioscope.charts.readings import Reading, Subject, bar_scale, bar_text, marks_key, subject, with_spread
+from fioscope.charts.colouring import Look, label_colour, looks
+from fioscope.charts.description import Bar, BarPanel, Chart, Row, colour
+from fioscope.charts.marks import bar_key, bar_signs, load_findings
+from fioscope.charts.options import ChartOptions
+from fioscope.charts.readings import Reading, Subject, subject, with_spread
 from fioscope.model.errors import UsageError
 from fioscope.model.finding import Finding
 from fioscope.model.metrics import Metric
 from fioscope.model.point import Point, Value
-from fioscope.model.workload import LOAD_KEYS, format_value, group_by, key_name, workload_keys
+from fioscope.model.workload import format_value, group_by, key_name
 
 _MOST_BARS = 120
 _ROOMY_BARS = 9
@@ -31,100 +36,117 @@ _ROOMY_BARS = 9
 _BARS_WITH_SPREAD = 14
 
 
-def swept_key(points: Sequence[Point]) -> str | None:
-    """The parameter with the most values among points that are otherwise alike; depth on a tie."""
-    keys = [*LOAD_KEYS, *(key for key in workload_keys(points) if key not in LOAD_KEYS)]
-    counts = {key: max(len(distinct(facet.points, key)) for facet in facets(points, [key])) for key in keys}
-    best = max(keys, key=lambda key: counts[key] if key != "rw" else min(counts[key], 1.5))
-    return best if counts[best] > 1 else None
+class _Arrangement(NamedTuple):
+    about: Subject
+    x: str
+    by: str | None
+    groups: Mapping[Value, Look]
+    findings: Sequence[Finding]
+    options: ChartOptions
 
 
 def bars_chart(points: Sequence[Point], options: ChartOptions) -> Chart:
-    about = subject(points, options)
-    x = options.x or swept_key(about.points) or "iodepth"
-    by = options.by or ("label" if x != "label" and labels_compete(about.points) else None)
-    groups = distinct(about.points, by) if by else [None]
+    about = subject(points, options, splits_mixes=True)
+    x = options.x or next((key for key in swept_keys(about.points) if key != options.by), None)
+    x = x or ("iodepth" if options.by != "iodepth" else "numjobs")
+    by = options.by or _usual_group(about, x)
+    everything = facets(about.points, [x, by or x])
+    swept = [facet for facet in everything if len(distinct(facet.points, x)) > 1] or everything
+    widest = max(len(distinct(facet.points, x)) * (len(distinct(facet.points, by)) if by else 1) for facet in swept)
+    if widest > _MOST_BARS:
+        raise UsageError(f"That would be {widest} bars in a panel, and {_MOST_BARS} fit; narrow it with --where.")
+    has_direction_panels = about.is_split and "direction" not in (x, by)
+    columns = 2 if widest <= _ROOMY_BARS and not has_direction_panels else 1
 
     def cells(facet: Facet) -> int:
         return len({(point.value(x), by and point.value(by)) for point in facet.points})
 
-    everything = facets(about.points, [x, by or x])
-    swept = [facet for facet in everything if len(distinct(facet.points, x)) > 1] or everything
-    widest = max(len(distinct(facet.points, x)) for facet in swept) * len(groups)
-    if widest > _MOST_BARS:
-        raise UsageError(f"That would be {widest} bars in a panel, and {_MOST_BARS} fit; narrow it with --where.")
-    columns = 2 if widest <= _ROOMY_BARS else 1
-    chosen = pick(swept, cells, 2 * columns)
+    chosen = pick(swept, cells, 3 if has_direction_panels else 2 * columns)
     filled = with_spread([point for facet in chosen for point in facet.points], options)
+    drawn = list(filled.values())
     shared, titles = facet_titles(chosen)
+    groups = looks(by, distinct(drawn, by) if by else [None], options)
+    arrangement = _Arrangement(about, x, by, groups, load_findings(points, options), options)
 
-    findings = options.findings or ()
     stacks, readings = [], []
     for facet, title in zip(chosen, titles, strict=True):
-        found = [filled[point.id] for point in facet.points]
-        drawn = [
-            _panel(about, found, metric, x, by, groups, () if metric.is_latency else findings)
-            for metric in about.metrics(found)
-        ]
-        stack = [panel for panel, _ in drawn]
+        found = facet._replace(points=[filled[point.id] for point in facet.points])
+        panels = [_panel(arrangement, found, metric) for metric in about.metrics(found.points)]
+        stack = [panel for panel, _ in panels]
         stack[0] = stack[0]._replace(title=title)
         stack[-1] = stack[-1]._replace(categories=stack[-1].categories._replace(label=key_name(x)))
         stacks.append(stack)
-        readings += [reading for _, its in drawn for reading in its]
+        readings += [reading for _, its in panels for reading in its]
     columns = min(columns, len(stacks))
     rows = [
-        Row(panels, 2.3)
+        Row(panels, 2.3 if len(stacks[0]) > 1 else 3.6)
         for start in range(0, len(stacks), columns)
         for panels in zip_longest(*stacks[start : start + columns])
     ]
-    rates = dict.fromkeys(about.metrics(facet.points)[0].title for facet in chosen)
+    metrics = [panel.values.metric for stack in stacks for panel in stack if panel.values.metric]
     return Chart(
-        options.title or f"{_listed(list(rates))} and latency by {key_name(x).lower()}",
-        " · ".join(filter(None, (shared, about.direction_words()))),
+        options.title or f"{metrics_in_words(metrics)} by {key_name(x).lower()}",
+        joined(shared, about.direction_words(drawn)),
         rows,
-        [(_group_name(by, group), colour(index)) for index, group in enumerate(groups)] if by else [],
-        [*picked_note(chosen, everything), *about.notes, *point_notes(filled.values())],
-        f"{bar_key(findings, list(filled.values()))} {marks_key(readings)}".strip(),
-        credit(filled.values()),
+        [(look.name, look.colour) for look in groups.values()] if by else [],
+        [*picked_note(chosen, everything), *about.notes, *point_notes(drawn)],
+        f"{bar_key(arrangement.findings, drawn)} {marks_key(readings)}".strip(),
+        credit(drawn),
         max(11 if columns > 1 else 10, 0.2 * widest + 3),
         about.problems,
     )
 
 
-def _listed(rates: Sequence[str]) -> str:
-    return rates[0] if len(rates) == 1 else "IOPS, bandwidth"
+def metrics_in_words(metrics: Sequence[Metric]) -> str:
+    """For a title: "IOPS and latency"."""
+    rates = [metric.title for metric in sorted(set(metrics), reverse=True) if not metric.is_latency]
+    *first, last = [*rates, *["Latency"] * any(metric.is_latency for metric in metrics)]
+    words = [*first[:1], *(word.lower() for word in first[1:])]
+    return f"{', '.join(words)} and {last.lower()}" if first else last
 
 
-def _group_name(by: str, value: Value) -> str:
-    return str(value) if by == "label" else f"{by} {format_value(by, value)}"
+def _usual_group(about: Subject, x: str) -> str | None:
+    if x != "label" and labels_compete(about.points):
+        return "label"
+    if x != "host" and "host" in about.points[0].params and len(distinct(about.points, "host")) > 1:
+        return "host"
+    return "direction" if about.is_split and x != "direction" else None
 
 
-def _panel(
-    about: Subject,
-    points: Sequence[Point],
-    metric: Metric,
-    x: str,
-    by: str | None,
-    groups: Sequence[Value],
-    findings: Sequence[Finding],
-) -> tuple[BarPanel, list[Reading | None]]:
-    steps = distinct(points, x)
-    cells = group_by(points, lambda point: (steps.index(point.value(x)), groups.index(point.value(by)) if by else 0))
-    readings = {place: about.reading(found, metric) for place, found in cells.items()}
+def _colour(arrangement: _Arrangement, point: Point, metric: Metric, steps: Mapping[Value, Look]) -> str:
+    _, x, by, groups, _, options = arrangement
+    if by or x in ("label", "host", "direction"):
+        return groups[point.value(by)].colour if by else steps[point.value(x)].colour
+    is_one_of_several = len(options.labels) > 1 or options.colours or options.palette
+    return label_colour(point.label, options) if is_one_of_several else colour(metric.is_latency)
+
+
+def _panel(arrangement: _Arrangement, facet: Facet, metric: Metric) -> tuple[BarPanel, list[Reading | None]]:
+    about, x, by, looks_of_groups, findings, options = arrangement
+    groups = [group for group in looks_of_groups if not by or any(each.value(by) == group for each in facet.points)]
+    lost = [point for point in about.unsound if facet.holds(point) and x != "direction"]
+    steps = distinct([*facet.points, *lost], x)
     width = 0.8 / len(groups) if len(groups) > 1 else 0.62
+
+    def place(point: Point) -> float:
+        group = groups.index(point.value(by)) if by and point.value(by) in groups else (len(groups) - 1) / 2
+        return steps.index(point.value(x)) + (group - (len(groups) - 1) / 2) * width
+
+    cells = group_by(facet.points, place)
+    readings = {position: about.reading(found, metric) for position, found in cells.items()}
     is_roomy = len(steps) * len(groups) <= _BARS_WITH_SPREAD
-    side_by_side = [[readings.get((step, group)) for group in range(len(groups))] for step in range(len(steps))]
-    scale = bar_scale(metric, side_by_side, 0.22 if is_roomy else 0.42)
-    bars = [
-        scale.bar(
-            step + (group - (len(groups) - 1) / 2) * width,
-            width,
-            reading,
-            f"{bar_signs(findings, cells[step, group])} ".lstrip()
-            + bar_text(reading, metric, "\n" if is_roomy else None),
-            colour(group if by else metric.is_latency),
-        )
-        for (step, group), reading in readings.items()
+    side_by_side = group_by(readings, lambda position: 0 if x == "label" else round(position)).values()
+    scale = bar_scale(metric, ([readings[at] for at in its] for its in side_by_side), 0.22 if is_roomy else 0.42)
+    step_looks, metrics = looks(x, steps, options), about.metrics(facet.points)
+    bars = []
+    for position, found in cells.items():
+        signs = "" if metric.is_latency else bar_signs(findings, found)
+        text = f"{signs} {bar_text(readings[position], metric, chr(10) if is_roomy else None)}".lstrip()
+        bar = scale.bar(position, width, readings[position], text, _colour(arrangement, found[0], metric, step_looks))
+        bars.append(bar._replace(label=found[0].label, tip=about.tip(found, metrics)))
+    gaps = {place(point): point for point in lost if not by or point.value(by) in groups or by == "direction"}
+    bars += [
+        Bar(at, width, 0, point.status, colour(0), label=point.label) for at, point in gaps.items() if at not in cells
     ]
     categories = category_axis("", [format_value(x, step) for step in steps])
     return BarPanel("", categories, scale.axis, bars), list(readings.values())

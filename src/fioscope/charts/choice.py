@@ -1,32 +1,18 @@
 """Which points a chart shows when they vary in more than it can, and how it says so."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from fioscope.charts.options import ChartOptions as ChartOptions
 from fioscope.model.errors import UsageError
-from fioscope.model.finding import Finding
-from fioscope.model.logs import LogAssumptions
 from fioscope.model.point import Caveat, Params, Point, Value, common_params
+from fioscope.model.stats import DIRECTIONS
 from fioscope.model.units import counted
 from fioscope.model.workload import LOAD_KEYS, describe, format_value, group_by, value_order, workload_keys
 from fioscope.version import __version__
 
-if TYPE_CHECKING:
-    from fioscope.readers.logs.workers import Watch
-
 _MOST_CAVEATS = 4
-
-
-class ChartOptions(NamedTuple):
-    x: str | None = None
-    by: str | None = None
-    metric: str | None = None
-    title: str | None = None
-    window_s: float | None = None
-    assumptions: LogAssumptions = LogAssumptions()
-    watch: "Watch | None" = None
-    findings: Sequence[Finding] | None = None
-    """To be marked. None lets a time chart find those in its own series."""
 
 
 class Facet(NamedTuple):
@@ -34,6 +20,9 @@ class Facet(NamedTuple):
 
     params: Params
     points: Sequence[Point]
+
+    def holds(self, point: Point) -> bool:
+        return all(point.value(key) == value for key, value in self.params.items() if key != "direction")
 
 
 def results_only(points: Sequence[Point], direction: str) -> tuple[list[Point], list[str]]:
@@ -52,6 +41,8 @@ def results_only(points: Sequence[Point], direction: str) -> tuple[list[Point], 
 def distinct(points: Iterable[Point], key: str) -> list[Value]:
     """Numbers rise; text keeps the order of the input."""
     values = list(dict.fromkeys(point.value(key) for point in points))
+    if key == "direction":
+        return [direction for direction in DIRECTIONS if direction in values]
     return values if all(isinstance(value, str) for value in values) else sorted(values, key=value_order)
 
 
@@ -61,9 +52,22 @@ def facets(points: Sequence[Point], shown: Sequence[str]) -> list[Facet]:
     return [Facet(dict(zip(keys, values, strict=True)), found) for values, found in groups.items()]
 
 
+def widest(points: Sequence[Point], key: str) -> int:
+    """The most values that the key has among points that are otherwise alike."""
+    return max(len(distinct(facet.points, key)) for facet in facets(points, [key]))
+
+
+def swept_keys(points: Sequence[Point]) -> list[str]:
+    """The parameters that vary, those with the most values first; depth on a tie."""
+    keys = [*LOAD_KEYS, *(key for key in workload_keys(points) if key not in (*LOAD_KEYS, "direction"))]
+    varied = (key for key in keys if len(distinct(points, key)) > 1)
+    counts = {key: min(widest(points, key), 1.5 if key == "rw" else math.inf) for key in varied}
+    return sorted((key for key, count in counts.items() if count > 1), key=lambda key: -counts[key])
+
+
 def labels_compete(points: Sequence[Point]) -> bool:
     """Whether several labels have a workload in common, so that they can stand side by side."""
-    return any(len(distinct(facet.points, "label")) > 1 for facet in facets(points, ["label"]))
+    return len(distinct(points, "label")) > 1 and widest(points, "label") > 1
 
 
 def family(facet: Facet) -> tuple[Value, ...]:
@@ -120,6 +124,10 @@ def facet_titles(chosen: Sequence[Facet]) -> tuple[str, list[str]]:
 def _words(params: Params, keys: Sequence[str]) -> str:
     label = str(params["label"] or "") if "label" in keys else ""
     return ": ".join(filter(None, (label, describe(params, [key for key in keys if key != "label"]))))
+
+
+def joined(*phrases: str) -> str:
+    return " · ".join(filter(None, phrases))
 
 
 def caveat_notes(doubts: Iterable[tuple[Point, Iterable[Caveat]]]) -> list[str]:

@@ -3,23 +3,26 @@
 from collections.abc import Mapping, Sequence
 
 from fioscope.charts.axes import category_axis
+from fioscope.charts.bar_scale import bar_scale, bar_text, marks_key
 from fioscope.charts.choice import (
-    ChartOptions,
     credit,
     distinct,
     facet_titles,
     facets,
+    joined,
     labels_compete,
     pick,
     picked_note,
     point_notes,
 )
-from fioscope.charts.description import BarPanel, Chart, Row, colour
-from fioscope.charts.readings import Reading, Subject, bar_scale, bar_text, marks_key, subject, with_spread
+from fioscope.charts.colouring import label_colour, looks
+from fioscope.charts.description import BarPanel, Chart, Row
+from fioscope.charts.options import ChartOptions
+from fioscope.charts.readings import Reading, Subject, subject, with_spread
 from fioscope.model.errors import UsageError
 from fioscope.model.metrics import usual_rate
 from fioscope.model.point import Point
-from fioscope.model.workload import CORE_KEYS, format_value, group_by, workload_keys
+from fioscope.model.workload import CORE_KEYS, group_by, workload_keys
 
 _MOST_BARS = 48
 _MOST_WORKLOADS = 20
@@ -29,7 +32,7 @@ _Entries = Mapping[str, tuple[str, Sequence[Point]]]
 
 
 def compare_chart(points: Sequence[Point], options: ChartOptions) -> Chart:
-    about = subject(points, options)
+    about = subject(points, options, splits_mixes=True)
     by = options.by or options.x or _rival_key(about.points)
     everything = facets(about.points, [by] if by else [])
     rivals = distinct(about.points, by) if by else []
@@ -37,7 +40,7 @@ def compare_chart(points: Sequence[Point], options: ChartOptions) -> Chart:
         raise UsageError(f"That would compare {len(rivals)} sets, and {_MOST_BARS} fit; narrow it with --where.")
     if by:
         contested = [facet for facet in everything if len(distinct(facet.points, by)) > 1] or everything
-        most = max(1, min(8 if len(rivals) < 4 else 4, _MOST_BARS // len(rivals)))
+        most = max(1, min(8 + about.is_split if len(rivals) < 4 else 4, _MOST_BARS // len(rivals)))
         chosen = pick(contested, lambda facet: len(distinct(facet.points, by)), most, both_ends=True)
     else:
         chosen = pick(everything, lambda _: 1, _MOST_WORKLOADS, both_ends=True)
@@ -47,31 +50,21 @@ def compare_chart(points: Sequence[Point], options: ChartOptions) -> Chart:
 
     sections: list[tuple[str, _Entries]] = []
     if by:
+        styles = looks(by, rivals, options)
         for title, found in named:
             runs = group_by(found, lambda point: point.value(by))
-            names = {
-                rival: format_value(by, rival).rpartition("/")[2] if by == "source" else format_value(by, rival)
-                for rival in rivals
-            }
             sections.append(
-                (
-                    title,
-                    {names[rival]: (colour(index), runs[rival]) for index, rival in enumerate(rivals) if rival in runs},
-                )
+                (title, {look.name: (look.colour, runs[key]) for key, look in styles.items() if key in runs})
             )
     else:
         for alike in group_by(named, lambda pair: usual_rate(pair[1])).values():
-            sections.append(
-                (
-                    "",
-                    {title or found[0].label: (colour("write" in found[0].stats), found) for title, found in alike},
-                )
-            )
+            entries = {title or found[0].label: (_own_colour(found[0], options), found) for title, found in alike}
+            sections.append(("", entries))
 
     drawn = [_row(about, title, entries) for title, entries in sections]
     return Chart(
         options.title or ("Throughput and latency compared" if by else "Throughput and latency by workload"),
-        " · ".join(filter(None, (shared, about.direction_words()))),
+        joined(shared, about.direction_words(filled.values())),
         [row for row, _ in drawn],
         (),
         [*picked_note(chosen, everything), *about.notes, *point_notes(filled.values())],
@@ -82,11 +75,18 @@ def compare_chart(points: Sequence[Point], options: ChartOptions) -> Chart:
     )
 
 
+def _own_colour(point: Point, options: ChartOptions) -> str:
+    if len(options.labels) > 1 or point.label in options.colours:
+        return label_colour(point.label, options)
+    direction = point.params.get("direction") or ("write" if point.write else "read")
+    return looks("direction", [direction], options)[direction].colour
+
+
 def _rival_key(points: Sequence[Point]) -> str | None:
     """Labels; within one label, an option that was varied, or files that hold the same workload."""
     if labels_compete(points):
         return "label"
-    if varied := [key for key in workload_keys(points) if key not in CORE_KEYS]:
+    if varied := [key for key in workload_keys(points) if key not in (*CORE_KEYS, "direction")]:
         return varied[0]
     alike = facets(points, [])
     are_rival_files = len(alike) == 1 and len(distinct(points, "repeat")) == 1 and len(distinct(points, "source")) > 1
@@ -96,12 +96,15 @@ def _rival_key(points: Sequence[Point]) -> str | None:
 def _row(about: Subject, title: str, entries: _Entries) -> tuple[Row, list[Reading | None]]:
     panels: list[BarPanel] = []
     all_readings = []
-    for metric in about.metrics([point for _, runs in entries.values() for point in runs]):
+    metrics = about.metrics([point for _, runs in entries.values() for point in runs])
+    for metric in metrics:
         readings = [about.reading(runs, metric) for _, runs in entries.values()]
         scale = bar_scale(metric, [readings], 0.5)
         bars = [
-            scale.bar(position, 0.68, reading, bar_text(reading, metric, "  "), its_colour)
-            for position, (reading, (its_colour, _)) in enumerate(zip(readings, entries.values(), strict=True))
+            scale.bar(position, 0.68, reading, bar_text(reading, metric, "  "), colour)._replace(
+                label=runs[0].label, tip=about.tip(runs, metrics)
+            )
+            for position, (reading, (colour, runs)) in enumerate(zip(readings, entries.values(), strict=True))
         ]
         names = [""] * len(entries) if panels else list(entries)
         axis = scale.axis._replace(label=f"{scale.axis.label}, {'lower' if metric.is_latency else 'higher'} is better")

@@ -1,18 +1,23 @@
 """What a chart shows. Every number and word is settled here; a renderer only places them."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
 
+from fioscope.model.metrics import Metric
 from fioscope.model.point import Problem
 
 Numbers = Sequence[float]
 """NaN is a gap."""
+Dash = Literal["solid", "dashed", "dotted"]
+Ramp = Literal["rate", "latency", "count"]
 
-# Okabe and Ito's colours, then Paul Tol's: all stay apart with the common kinds of colour blindness.
+# Okabe and Ito's colours, then Paul Tol's: they stay apart with the common kinds of colour blindness.
 PALETTE = (
     "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9",
     "#332288", "#882255", "#999933", "#555555", "#44AA99", "#661100",
 )  # fmt: skip
+MARKERS = ("circle", "square", "triangle-down", "cross", "pentagon", "x", "star")
+"""Diamonds and upright triangles are kept for findings."""
 
 
 def colour(index: int) -> str:
@@ -26,6 +31,12 @@ class Axis(NamedTuple):
     ticks: Numbers
     tick_labels: Sequence[str]
     is_log: bool = False
+    metric: Metric | None = None
+    """What it measures, so that the user's limits and scales find it."""
+    unit: float = 1
+    suffix: str | None = None
+    """For ticks that appear on zooming in: a value over `unit`, an SI prefix, then this. None keeps `ticks`."""
+    unit_name: str = ""
 
 
 class Bar(NamedTuple):
@@ -36,6 +47,10 @@ class Bar(NamedTuple):
     text: str
     colour: str
     whisker: tuple[float, float] | None = None
+    label: str = ""
+    """The set that it belongs to, which a page can hide."""
+    tip: str = ""
+    has_text_inside: bool = False
 
 
 class BarPanel(NamedTuple):
@@ -52,6 +67,14 @@ class Line(NamedTuple):
     x: Numbers
     y: Numbers
     band: tuple[Numbers, Numbers] | None = None
+    label: str = ""
+    dash: Dash = "solid"
+    marker: str = ""
+    is_joined: bool = True
+    """False for faint dots in the background."""
+    texts: Sequence[str] = ()
+    """One for each point, printed where there is room."""
+    tips: Sequence[str] = ()
 
 
 class Mark(NamedTuple):
@@ -60,6 +83,25 @@ class Mark(NamedTuple):
     x: float
     has_line: bool
     colour: str
+    label: str = ""
+
+
+class Rule(NamedTuple):
+    """A level across the panel, such as a target."""
+
+    y: float
+    text: str
+
+
+class Spot(NamedTuple):
+    """A point that a finding is about."""
+
+    x: float
+    y: float
+    marker: Literal["diamond", "triangle-up"]
+    colour: str
+    label: str
+    tip: str
 
 
 class LinePanel(NamedTuple):
@@ -68,6 +110,10 @@ class LinePanel(NamedTuple):
     y: Axis
     lines: Sequence[Line]
     marks: Sequence[Mark] = ()
+    rules: Sequence[Rule] = ()
+    spots: Sequence[Spot] = ()
+    has_legend: bool = False
+    """Its lines have colours of their own, and are named above it."""
 
 
 class Column(NamedTuple):
@@ -87,12 +133,87 @@ class ColumnPanel(NamedTuple):
     is_latency: bool
 
 
-Panel = BarPanel | LinePanel | ColumnPanel
+class Cell(NamedTuple):
+    x: int
+    y: int
+    value: float | None
+    text: str
+    shade: float
+    """From 0 to 1 along the ramp."""
+    tip: str = ""
+
+
+class GridPanel(NamedTuple):
+    title: str
+    x: Axis
+    y: Axis
+    z: Axis
+    """What the shades span."""
+    cells: Sequence[Cell]
+    ramp: Ramp
+    label: str = ""
+
+
+class HeatPanel(NamedTuple):
+    title: str
+    x: Axis
+    y: Axis
+    x_edges: Numbers
+    y_edges: Numbers
+    shades: Sequence[Numbers]
+    """A row between each two `y_edges`; from 0 to 1 along the ramp."""
+    key: Axis
+    """From 0 to 1, with what the shades stand for."""
+    label: str = ""
+    ramp: Ramp = "count"
+
+
+Panel = BarPanel | LinePanel | ColumnPanel | GridPanel | HeatPanel
 
 
 class Row(NamedTuple):
     panels: Sequence[Panel | None]
     height_in: float
+
+
+class Entry(NamedTuple):
+    """A row of figures. With a colour, it is also the legend of a line."""
+
+    cells: Sequence[str]
+    colour: str | None = None
+    label: str = ""
+    dash: Dash = "solid"
+    marker: str = ""
+
+
+class Figures(NamedTuple):
+    """A table below the panels. Its first column holds names."""
+
+    headings: Sequence[str]
+    entries: Sequence[Entry]
+
+
+class Lettering(NamedTuple):
+    """Sizes in points."""
+
+    title: float = 15
+    subtitle: float = 10.5
+    source: float = 7.5
+    credit: float = 7.5
+    table: float = 8.5
+
+
+class Style(NamedTuple):
+    theme: Literal["light", "dark"] | None = None
+    """None is light in an image, and the reader's choice on a page."""
+    size_in: tuple[float, float] | None = None
+    size_px: tuple[int, int] | None = None
+    dpi: float | None = None
+    lettering: Lettering = Lettering()
+    line_width: float = 1.2
+    has_grid: bool = True
+    has_table_lines: bool = False
+    has_one_table_column: bool = False
 
 
 class Chart(NamedTuple):
@@ -108,3 +229,12 @@ class Chart(NamedTuple):
     credit: str = ""
     width_in: float = 10
     problems: Sequence[Problem] = ()
+    tables: Sequence[Figures] = ()
+    source: str = ""
+    style: Style = Style()
+    record: Sequence[tuple[str, str]] = ()
+    """Stored in the file but not drawn, such as the command that made it."""
+
+    @property
+    def panels(self) -> Iterator[Panel]:
+        return (panel for row in self.rows for panel in row.panels if panel)

@@ -7,27 +7,29 @@ from typing import NamedTuple
 
 from fioscope.charts.axes import round_label, round_ticks
 from fioscope.charts.choice import (
-    ChartOptions,
     Facet,
     credit,
     distinct,
     facet_titles,
     facets,
+    joined,
     labels_compete,
     pick,
     picked_note,
     point_notes,
 )
-from fioscope.charts.description import Axis, Bar, BarPanel, Chart, Row, colour
+from fioscope.charts.colouring import looks
+from fioscope.charts.description import Axis, Bar, BarPanel, Chart, Row
+from fioscope.charts.options import ChartOptions
 from fioscope.charts.readings import Subject, subject
 from fioscope.model.errors import UsageError
 from fioscope.model.metrics import MEAN_LATENCY
 from fioscope.model.point import COARSE_EDGES_NS, Point
 from fioscope.model.stats import IoStats, merge_stats
 from fioscope.model.units import format_latency
-from fioscope.model.workload import group_by
 
 _MOST_PANELS = 6
+_MOST_RIVALS = 24
 _MOST_BARS = 30
 _STEPS = ((10, 12.5, 15, 20, 25, 30, 40, 50, 60, 80), (10, 15, 20, 30, 50, 70), (10, 20, 50), (10,))
 """Edges within each power of ten, from fine to coarse."""
@@ -41,23 +43,25 @@ class _Distribution(NamedTuple):
 
 
 def histogram_chart(points: Sequence[Point], options: ChartOptions) -> Chart:
+    if options.x:
+        raise UsageError("The x axis of a histogram is latency; use --by for a panel for each value of a parameter.")
     about = subject(points, options)
-    labels = distinct(about.points, "label")
-    everything = facets([point for point in about.points if _coarse([point]) or _has_bins(about, [point])], ["label"])
+    if not about.is_split and _has_bins(about, about.points):  # without bins, fio keeps the directions together
+        about = subject(points, options, splits_mixes=True)
+    by = options.by or ("direction" if about.is_split and not labels_compete(about.points) else "label")
+    everything = facets([point for point in about.points if _coarse([point]) or _has_bins(about, [point])], [by])
     if not everything:
         raise UsageError("No point holds a latency distribution: that takes fio's own report, without gtod_reduce.")
-    rivals = len(labels) if labels_compete(about.points) else 1
-    workloads = pick(
-        everything,
-        lambda facet: len(distinct(facet.points, "label")),
-        max(1, _MOST_PANELS // rivals),
-        True,
-    )
+    rivals = max(len(distinct(facet.points, by)) for facet in everything)
+    if rivals > _MOST_RIVALS:
+        raise UsageError(f"That would be {rivals} panels, and {_MOST_RIVALS} fit; narrow it with --where.")
+    workloads = pick(everything, lambda facet: len(distinct(facet.points, by)), max(1, _MOST_PANELS // rivals), True)
     chosen = [
-        Facet({"label": label, **facet.params}, runs)
+        Facet({by: value, **facet.params}, [point for point in facet.points if point.value(by) == value])
         for facet in workloads
-        for label, runs in group_by(facet.points, lambda point: point.label).items()
+        for value in distinct(facet.points, by)
     ]
+    styles = looks(by, distinct((point for facet in chosen for point in facet.points), by), options)
     shared, titles = facet_titles(chosen)
     kind, edges, shares = _distribution(about, chosen)
     used = [index for index in range(len(edges) + 1) if any(panel[index] for panel in shares)]
@@ -66,8 +70,12 @@ def histogram_chart(points: Sequence[Point], options: ChartOptions) -> Chart:
     name = "Total latency" if kind == "lat" else "Completion latency"
     rows = []
     for facet, title, panel in zip(chosen, titles, shares, strict=True):
-        its_colour = colour(labels.index(facet.params["label"]))
-        bars = [Bar(place, 0.92, panel[index], _percent(panel[index]), its_colour) for place, index in enumerate(span)]
+        bars = [
+            Bar(place, 0.92, panel[index], _percent(panel[index]), styles[facet.params[by]].colour)._replace(
+                label=facet.points[0].label, tip=f"{bounds[place]} to {bounds[place + 1]}: {panel[index]:.3g} % of I/Os"
+            )
+            for place, index in enumerate(span)
+        ]
         ticks = round_ticks(max(panel) * 1.2, 4)
         latencies = Axis(
             name if facet is chosen[-1] else "",
@@ -77,17 +85,17 @@ def histogram_chart(points: Sequence[Point], options: ChartOptions) -> Chart:
             [bound.replace(" ", "\n") for bound in bounds],
         )
         share_axis = Axis("% of I/Os", 0, max(panel) * 1.2, ticks, [f"{tick:g}" for tick in ticks])
-        summary = _summary(merge_stats([point.stats[about.direction] for point in facet.points]))
+        summary = _summary(merge_stats([about.stats(point) for point in facet.points]))
         rows.append(
             Row(
-                [BarPanel(" · ".join(filter(None, (title, summary))), latencies, share_axis, bars)],
+                [BarPanel(joined(title, summary), latencies, share_axis, bars)],
                 3.2 if len(chosen) == 1 else 1.25,
             )
         )
     drawn = [point for facet in chosen for point in facet.points]
     return Chart(
         options.title or "Latency distribution",
-        " · ".join(filter(None, (shared, about.direction_words()))),
+        joined(shared, about.direction_words(drawn)),
         rows,
         notes=[*picked_note(workloads, everything), *about.notes, *point_notes(drawn)],
         key="Each bar is the share of I/Os between the latencies at its edges; the steps widen to the right."
@@ -109,7 +117,7 @@ def _bins(stats: IoStats, kind: str) -> dict[int, int]:
 def _has_bins(about: Subject, points: Sequence[Point]) -> str | None:
     """The kind of latency for which all of them have json+ bins."""
     return next(
-        (kind for kind in ("lat", "clat") if all(_bins(point.stats[about.direction], kind) for point in points)),
+        (kind for kind in ("lat", "clat") if all(_bins(about.stats(point), kind) for point in points)),
         None,
     )
 
@@ -117,12 +125,16 @@ def _has_bins(about: Subject, points: Sequence[Point]) -> str | None:
 def _distribution(about: Subject, chosen: Sequence[Facet]) -> _Distribution:
     kind = _has_bins(about, [point for facet in chosen for point in facet.points])
     if kind is None:
-        is_pooled = any(point.data_directions != [about.direction] for facet in chosen for point in facet.points)
+        is_one_of_several = any(
+            about.stats(point).ios != point.stats["total"].ios for facet in chosen for point in facet.points
+        )
         coarse = list(filter(None, (_coarse(facet.points) for facet in chosen)))
-        if len(coarse) < len(chosen) or (about.direction != "total" and is_pooled):
-            raise UsageError("Without json+ bins, fio keeps one distribution for all directions; leave out --metric.")
+        if len(coarse) < len(chosen) or is_one_of_several:
+            raise UsageError(
+                "Without json+ bins, fio keeps one distribution for all directions; leave out the direction."
+            )
         return _Distribution("clat", COARSE_EDGES_NS, coarse)
-    bins = [_bins(merge_stats([point.stats[about.direction] for point in facet.points]), kind) for facet in chosen]
+    bins = [_bins(merge_stats([about.stats(point) for point in facet.points]), kind) for facet in chosen]
     least, most = min(map(min, bins)), max(map(max, bins))
     for steps in _STEPS:
         edges = [step * 10**power for power in range(11) for step in steps]

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 from fioscope.model.errors import UsageError, did_you_mean
 
 if TYPE_CHECKING:
-    from fioscope.charts.choice import ChartOptions
     from fioscope.charts.description import Chart
+    from fioscope.charts.options import ChartOptions
     from fioscope.model.point import Point
 
-KINDS = ("bars", "compare", "bars3d", "time", "histogram")
+KINDS = ("bars", "compare", "bars3d", "time", "histogram", "curve", "grid", "tail", "heatmap")
 """Each is a module here with a function `KIND_chart`, imported only when it is asked for."""
 
 

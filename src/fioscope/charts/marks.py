@@ -2,22 +2,34 @@
 
 from collections.abc import Iterator, Sequence
 
+from fioscope.analysis.findings import explain
 from fioscope.charts.description import Mark
+from fioscope.charts.options import ChartOptions
+from fioscope.model.dataset import Dataset
 from fioscope.model.finding import Finding
 from fioscope.model.point import Point
+from fioscope.model.splitting import ALL_HOSTS
 from fioscope.model.units import counted, format_duration, format_latency
 
 _TIME_KEYS = {("write-cliff", "slowdown"): " A dashed line is a cliff.", ("stall",): " A small triangle is a stall."}
 _SIGNS = {"iops-at-latency": "◆", "knee": "▲"}
 
 
-def time_marks(findings: Sequence[Finding], colour: str) -> Iterator[Mark]:
+def load_findings(points: Sequence[Point], options: ChartOptions) -> Sequence[Finding]:
+    """Those that whole-run figures give."""
+    if options.findings is not None:
+        return options.findings
+    whole = tuple(point for point in points if point.role != "probe" and point.params.get("host") in (None, ALL_HOSTS))
+    return explain(Dataset(whole, circumstances=tuple(options.circumstances)), (), options.questions)
+
+
+def time_marks(findings: Sequence[Finding], colour: str, label: str) -> Iterator[Mark]:
     for finding in findings:
         starts = finding.evidence.get("starts_s")
         moments: Sequence[object] = starts if isinstance(starts, list) else [finding.evidence.get("at_s")]
         for moment in moments:
             if isinstance(moment, int | float):
-                yield Mark(moment, finding.kind != "stall", colour)
+                yield Mark(moment, finding.kind != "stall", colour, label)
 
 
 def time_key(findings: Sequence[Finding]) -> str:

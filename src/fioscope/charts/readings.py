@@ -1,24 +1,19 @@
-"""The figure behind one bar, from one point or several repeats of it."""
+"""The figure behind one bar, cell or dot, from one point or several repeats of it."""
 
 from collections.abc import Callable, Iterable, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
-from fioscope.charts.axes import log_axis, value_axis
-from fioscope.charts.choice import ChartOptions, results_only
-from fioscope.charts.description import Axis, Bar
+from fioscope.charts.choice import results_only
+from fioscope.charts.options import ChartOptions
 from fioscope.model.errors import UsageError
-from fioscope.model.metrics import BANDWIDTH, IOPS, MEAN_LATENCY, Metric, parse_metric, usual_rate
+from fioscope.model.metrics import BANDWIDTH, IOPS, MEAN_LATENCY, Metric, parse_metrics, usual_rate
 from fioscope.model.point import Point, Problem
 from fioscope.model.selection import require_key
-from fioscope.model.stats import merge_stats
-
-_WIDE_RANGE = 30
-SPREAD_KEY = (
-    "Whiskers (cut short if very long) and ±: one standard deviation, "
-    "of the rate over time and of the latency over all I/Os."
-)
-REPEATS_KEY = "A bar for several runs is their mean, and its whiskers reach the lowest and the highest run."
+from fioscope.model.splitting import by_direction, by_host
+from fioscope.model.stats import DIRECTIONS, IoStats, merge_stats
+from fioscope.model.text import printable
+from fioscope.model.workload import CORE_KEYS, describe
 
 
 class Reading(NamedTuple):
@@ -34,37 +29,56 @@ class Subject(NamedTuple):
 
     points: list[Point]
     direction: str
-    metric: Metric | None
+    asked: list[Metric]
+    is_alone: bool
+    unsound: list[Point]
+    """Not drawn, but their places stay empty."""
     notes: list[str]
     problems: list[Problem]
 
+    @property
+    def is_split(self) -> bool:
+        return "direction" in self.points[0].params
+
+    def stats(self, point: Point) -> IoStats:
+        return point.stats[str(point.params.get("direction") or self.direction)]
+
     def metrics(self, points: Sequence[Point]) -> list[Metric]:
-        """A rate, and the latency that it cost. `--metric` chooses one of the two."""
-        rate = IOPS if self.direction == "sync" else usual_rate(points)
-        latency = MEAN_LATENCY
-        if self.metric:
-            rate, latency = (rate, self.metric) if self.metric.is_latency else (self.metric, latency)
-        stand_in = Metric(f"c{latency.name}")
-        if latency.name.startswith("lat_") and not self._has(points, latency) and self._has(points, stand_in):
-            latency = stand_in
-        if rate != self.metric and not self._has(points, rate, any):
-            rate = BANDWIDTH if rate == IOPS else IOPS
-        if self.metric and not self._has(points, latency if self.metric.is_latency else rate, any):
-            raise UsageError(
-                f"fio's output does not tell {self.metric.name} here; `fioscope table` shows what it does."
-            )
-        return [metric for metric in (rate, latency) if self._has(points, metric, any)] or [rate]
+        """Those asked for; and a rate goes with the latency that it cost."""
+        rates = [metric for metric in self.asked if not metric.is_latency]
+        latencies = [metric for metric in self.asked if metric.is_latency]
+        if not self.is_alone:
+            usual = IOPS if self.direction == "sync" else usual_rate(points)
+            rates = rates or [usual if self._has(points, usual, any) else BANDWIDTH if usual == IOPS else IOPS]
+            latencies = latencies or [MEAN_LATENCY]
+        wanted = [*rates, *(self.known_latency(points, metric) for metric in latencies)]
+        return [metric for metric in wanted if self._has(points, metric, any)] or wanted[:1]
+
+    def known_latency(self, points: Sequence[Point], metric: Metric) -> Metric:
+        """Completion latency stands in where fio kept only that."""
+        stand_in = Metric(f"c{metric.name}")
+        if not metric.name.startswith("lat_") or self._has(points, metric):
+            return metric
+        return stand_in if self._has(points, stand_in, any if not self._has(points, metric, any) else all) else metric
 
     def _has(self, points: Sequence[Point], metric: Metric, which: Callable[[Iterable[bool]], bool] = all) -> bool:
-        return which(point.stats[self.direction].figures().get(metric.name) is not None for point in points)
+        return which(self.stats(point).figure(metric.name) is not None for point in points)
+
+    def require_asked(self) -> None:
+        for metric in self.asked:
+            if not self._has(self.points, self.known_latency(self.points, metric), any):
+                way_out = " fio's json+ output holds every percentile." * (metric.percent is not None)
+                raise UsageError(
+                    f"fio's output does not tell {metric.name} here; `fioscope table` shows what it does.{way_out}"
+                )
 
     def reading(self, points: Sequence[Point], metric: Metric) -> Reading | None:
-        stats = [point.stats[self.direction] for point in points]
-        values = [value for each in stats if (value := each.figures()[metric.name]) is not None]
+        stats = list(map(self.stats, points))
+        values = [value for each in stats if (value := each.figure(metric.name)) is not None]
         if len(values) < len(stats) or not stats:
             return None
         if len(stats) > 1:
-            value = merge_stats(stats).figures()[metric.name] if metric.is_latency else fmean(values)
+            value = merge_stats(stats).figure(metric.name) if metric.is_latency else fmean(values)
             return None if value is None else Reading(value, (min(values), max(values)), None, len(stats))
         [value] = values
         spread = None if metric.is_latency else stats[0].rate_spread
@@ -74,31 +88,76 @@ class Subject(NamedTuple):
         whisker = None if spread is None else (max(0.0, value * (1 - spread)), value * (1 + spread))
         return Reading(value, whisker, spread, 1)
 
-    def direction_words(self) -> str:
+    def tip(self, points: Sequence[Point], metrics: Sequence[Metric]) -> str:
+        """Whose figures these are, and all of them: a rate never comes without its latency."""
+        first = points[0]
+        keys = [*CORE_KEYS, "host", "direction"]
+        readings = ((metric, self.reading(points, metric)) for metric in metrics)
+        lines = [f"{metric.title}: {metric.format(reading.value)}" for metric, reading in readings if reading]
+        runs = [f"Over {len(points)} runs"] * (len(points) > 1)
+        return "\n".join(map(printable, filter(None, (first.label, describe(first.params, keys), *lines, *runs))))
+
+    def direction_words(self, drawn: Iterable[Point]) -> str:
         if self.direction != "total":
             return f"{self.direction}s only"
-        return "all directions together" if any(len(point.data_directions) > 1 for point in self.points) else ""
+        is_summed = not self.is_split and any(len(point.data_directions) > 1 for point in drawn)
+        return "all directions together" * is_summed
 
 
-def subject(points: Sequence[Point], options: ChartOptions) -> Subject:
-    direction, metric = parse_metric(options.metric)
-    for key in filter(None, (options.x, options.by)):
+def subject(points: Sequence[Point], options: ChartOptions, splits_mixes: bool = False) -> Subject:
+    """With `splits_mixes`, reads, writes and their total are shown apart unless one is asked for."""
+    directions, asked = parse_metrics(options.metric)
+    points = with_views(points, options)
+    points, problems = with_figures(points, options, [point for point in points if _needs_logs(point, asked)])
+    is_split = "direction" in (options.x, options.by) or len(directions) > 1
+    direction = directions[0] if len(directions) == 1 and not is_split else "total"
+    drawable, notes = results_only(points, direction)
+    if is_split or (splits_mixes and not directions and any(len(point.data_directions) > 1 for point in drawable)):
+        drawable = [view for view in by_direction(drawable) if view.params["direction"] in (directions or DIRECTIONS)]
+    if not drawable:
+        raise UsageError(f"There is nothing to draw: the input holds no {' or '.join(directions)} figures.")
+    unsound = [point for point in points if point.status != "ok" and point.role == drawable[0].role]
+    found = Subject(drawable, direction, asked, options.alone and bool(asked), unsound, notes, problems)
+    found.require_asked()
+    return found
+
+
+def with_views(points: Sequence[Point], options: ChartOptions) -> Sequence[Point]:
+    """Split by host if that is asked for. Raises if `--x` or `--by` names nothing."""
+    keys = [key for key in (options.x, options.by) if key and key != "direction"]
+    if len(keys) != len(set(keys)) or options.x == options.by == "direction":
+        raise UsageError(f"--x and --by are both {options.x}; they must name two parameters.")
+    if "host" in keys:
+        points = by_host(points)
+        if not any("host" in point.params for point in points):
+            raise UsageError("There are no hosts here: that takes the JSON or text output of fio's client mode.")
+    for key in keys:
         require_key(points, key)
-    points, problems = with_figures(points, options, [point for point in points if not point.parts])
-    drawable, notes = results_only(points, direction or "total")
-    return Subject(drawable, direction or "total", metric, notes, problems)
+    return points
+
+
+def _needs_logs(point: Point, asked: Sequence[Metric]) -> bool:
+    def lacks(stats: IoStats, percent: float | None) -> bool:
+        return percent is not None and stats.percentile(percent)[0] is None
+
+    return bool(point.logs) and (
+        not (point.parts or point.stats)
+        or any(lacks(stats, each.percent) for stats in point.stats.values() for each in asked)
+    )
 
 
 def with_figures(
-    points: Sequence[Point], options: ChartOptions, lacking: Sequence[Point]
+    points: Sequence[Point], options: ChartOptions, lacking: Sequence[Point], more: Sequence[Metric] = ()
 ) -> tuple[list[Point], list[Problem]]:
-    """The points, those that are `lacking` filled in from their averaged figures in logs."""
+    """The points, those that are `lacking` filled in from their logs."""
+    if not any(point.logs for point in lacking):
+        return list(points), []
     from fioscope.readers.logs.figures import with_log_figures
-    from fioscope.readers.logs.workers import Watch
 
-    _, metric = parse_metric(options.metric)
-    metrics = ["iops", "bw_bytes", "lat_mean_ns", *([metric.name] if metric else [])]
-    filled, problems = with_log_figures(lacking, options.assumptions, options.watch or Watch(), metrics)
+    names = [metric.name for metric in (*parse_metrics(options.metric)[1], *more)]
+    stand_ins = [f"c{name}" for name in names if name.startswith("lat_")]
+    metrics = ["iops", "bw_bytes", "lat_mean_ns", *names, *stand_ins]
+    filled, problems = with_log_figures(lacking, options.assumptions, options.watcher(), metrics)
     by_id = {point.id: point for point in filled}
     return [by_id.get(point.id, point) for point in points], problems
 
@@ -111,47 +170,3 @@ def with_spread(points: Sequence[Point], options: ChartOptions) -> dict[str, Poi
         if any(stats.rate_spread is None for stats in point.stats.values())
     ]
     return {point.id: point for point in with_figures(points, options, lacking)[0]}
-
-
-def marks_key(readings: Sequence[Reading | None]) -> str:
-    known = [reading for reading in readings if reading]
-    keys = [
-        (SPREAD_KEY, any(each.spread is not None for each in known)),
-        (REPEATS_KEY, any(each.runs > 1 for each in known)),
-    ]
-    return " ".join(text for text, applies in keys if applies)
-
-
-def bar_text(reading: Reading | None, metric: Metric, separator: str | None) -> str:
-    """The value, and after the separator its spread."""
-    if reading is None:
-        return "n/a"
-    text = metric.format(reading.value)
-    if separator is None or reading.spread is None:
-        return text
-    return f"{text}{separator}±{reading.spread:,.{0 if reading.spread >= 0.0095 else 1}%}"
-
-
-class BarScale(NamedTuple):
-    axis: Axis
-    cap: float
-    """A deviation can be many times its mean; whiskers end here so that they do not flatten the bars."""
-
-    def bar(self, position: float, width: float, reading: Reading | None, text: str, colour: str) -> Bar:
-        if reading is None or reading.whisker is None:
-            return Bar(position, width, reading.value if reading else 0, text, colour)
-        low, high = reading.whisker
-        return Bar(position, width, reading.value, text, colour, (max(low, self.axis.low), min(high, self.cap)))
-
-
-def bar_scale(metric: Metric, rivals: Iterable[Sequence[Reading | None]], text_room: float) -> BarScale:
-    """From zero, unless among bars that stand side by side one latency would flatten the others."""
-    groups = [[reading for reading in group if reading and reading.value > 0] for group in rivals]
-    known = [reading for group in groups for reading in group]
-    highest = max((each.whisker[1] if each.whisker and each.runs > 1 else each.value for each in known), default=0)
-    cap = max(highest, min(max((reading.whisker[1] for reading in known if reading.whisker), default=0), 1.5 * highest))
-    ranges = (max(values) / min(values) for group in groups if (values := [reading.value for reading in group]))
-    if not metric.is_latency or max(ranges, default=1) < _WIDE_RANGE:
-        return BarScale(value_axis(metric, cap, 1 + text_room), cap)
-    lowest = min(reading.value for reading in known) / 3
-    return BarScale(log_axis(metric, lowest, cap * (cap / lowest) ** text_room), cap)

@@ -75,7 +75,7 @@ def main() -> NoReturn:
 
 def exit_status(arguments: list[str]) -> int:
     try:
-        status = fioscope.main(arguments, "fioscope", standalone_mode=False)
+        status = fioscope.main(arguments, "fioscope", standalone_mode=False, obj=arguments)
         sys.stdout.flush()
     except click.ClickException as error:
         error.show()

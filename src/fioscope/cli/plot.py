@@ -1,61 +1,108 @@
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from fioscope.charts.kinds import KINDS
-from fioscope.cli.console import say, warn_of
-from fioscope.cli.reading import reads_results, watching, window_seconds
+from fioscope.cli.console import say, warn, warn_of
+from fioscope.cli.options import typed_command, with_options
+from fioscope.cli.questions import TARGET_OPTIONS
+from fioscope.cli.reading import reads_results, watching
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
+    from fioscope.charts.description import Chart
     from fioscope.model.dataset import Dataset
 
+_option = click.option
+_OPTIONS = (
+    _option("--x", metavar="KEY", help="Parameter along the x axis; for time, `written`. [default: the one swept]"),
+    _option("--by", metavar="KEY", help="Parameter that tells bars, lines or rows apart; also host or direction."),
+    _option("--metric", metavar="A,B", help="iops, bw, lat, p99, p99.99, write.iops, ..."),
+    _option("--alone", is_flag=True, help="Only those metrics, without the rate or latency that goes with them."),
+    *TARGET_OPTIONS,
+    _option("--window", metavar="TIME", help="Over time: the length of a window."),
+    _option("--from", "start", metavar="TIME", help="Over time: start here."),
+    _option("--to", "end", metavar="TIME", help="Over time: end here."),
+    _option("--smooth", metavar="TIME", help="time: a trailing mean over this long; 5x is five windows."),
+    _option("--percentiles", metavar="A,B", help="time: lines for these, like 50,99,99.9; or none."),
+    _option("--legend-percentile", metavar="P", help="time: this percentile of every figure in the legend."),
+    _option("--overlay", is_flag=True, help="time: all runs on the same axes, however many."),
+    _option("--markers", is_flag=True, help="time: a shape for each line."),
+    _option("--title", metavar="TEXT", help="Replaces the chart's own title."),
+    _option("--subtitle", metavar="TEXT", help="Replaces the line that names the workload."),
+    _option("--source", metavar="TEXT", help="A credit at the lower right."),
+    _option("--size", metavar="WxH", help="1600x900 pixels, 10x6in or 24x15cm. [default: to suit the content]"),
+    _option("--dpi", type=float, help="Pixels per inch. [default: 160]"),
+    _option("--min", "lows", metavar="VALUE", multiple=True, help="Start of an axis; the unit says which."),
+    _option("--max", "highs", metavar="VALUE", multiple=True, help="End of an axis: 50k (IOPS), 500MB/s, 2ms."),
+    _option(
+        "--scale", "scales", metavar="log|linear", multiple=True, help="For all axes, or rate=log, latency=linear."
+    ),
+    _option("--colour", "--color", "colours", metavar="[NAME=]COLOUR", multiple=True, help="Like new=#0072b2, or red."),
+    _option("--theme", type=click.Choice(["light", "dark"]), help="[default: light; a page follows the system]"),
+    _option(
+        "--font-size", "font_sizes", metavar="PART=PT", multiple=True, help="title, subtitle, table, source, credit."
+    ),
+    _option("--line-width", type=click.FloatRange(0.1, 20), default=1.2, metavar="PT", help="Width of lines."),
+    _option("--no-grid", "grid", flag_value=False, default=True, help="Leave out grid lines."),
+    _option(
+        "--no-credit", "credit", flag_value=False, default=True, help="Leave out the versions of fio and fioscope."
+    ),
+    _option("--table-lines", is_flag=True, help="Borders around the cells of a table."),
+    _option("--one-column", is_flag=True, help="Never set a table in two halves."),
+)
 
-@click.command("plot", short_help="Draw a chart as PNG, SVG or PDF.")
+
+@click.command("plot", short_help="Draw a chart as PNG, SVG, PDF or an interactive page.")
 @click.argument("kind", metavar="KIND", type=click.Choice(KINDS))
 @click.option(
     "-o",
     "--output",
     metavar="FILE",
     type=click.Path(readable=False),
-    help="A .png, .svg or .pdf file. [default: KIND.png]",
+    help="A .png, .svg, .pdf or .html file. [default: KIND.png]",
 )
-@click.option("--x", metavar="KEY", help="Parameter along the x axis of bars and bars3d. [default: the one swept]")
-@click.option("--by", metavar="KEY", help="Parameter that tells bars apart. [default: label]")
-@click.option("--metric", metavar="NAME", help="iops, bw_bytes, lat_mean_ns, lat_p99_ns, write.iops, ...")
-@click.option("--title", metavar="TEXT", help="Replaces the chart's own title.")
-@click.option("--window", metavar="TIME", callback=window_seconds, help="Length of a window in a time chart.")
+@partial(with_options, options=_OPTIONS)
 @reads_results
-def command(dataset: "Dataset", kind: str, output: str | None, window: float | None, **choices: str | None) -> None:
+def command(dataset: "Dataset", kind: str, output: str | None, **typed: Any) -> None:
     """Draw a chart. What it picked or left out is written on it.
 
     \b
     KIND is one of:
       bars       rate and latency by queue depth, job count or another parameter
       compare    several drives or runs side by side
-      bars3d     rate and latency over queue depth and job count
+      curve      latency against throughput as the load rises
+      grid       two parameters as a heat map with printed values
+      bars3d     the same as bars in three dimensions
       time       IOPS, bandwidth and latency over time
+      heatmap    the distribution of latency over time
       histogram  the share of I/Os by latency
+      tail       latency by percentile
 
     \b
     Examples:
-      fioscope plot bars results/ --where rw=randread --x numjobs
-      fioscope plot compare "SSD A=a/" "SSD B=b/" -o compare.svg
+      fioscope plot bars results/ --x bs --metric bw
+      fioscope plot curve "SSD A=a/" "SSD B=b/" --latency-target p99=2ms -o curve.svg
+      fioscope plot time results/ --x written --smooth 10s --theme dark
     """
-    from fioscope.analysis.findings import explain
-    from fioscope.charts.choice import ChartOptions
-    from fioscope.charts.kinds import describe_chart
-    from fioscope.model.finding import Questions
-    from fioscope.report.output import IMAGE_FORMATS, checked_output, save_chart
+    from fioscope.charts.settings import Settings, make_chart
+    from fioscope.report.output import CHART_FORMATS, checked_output
 
-    path = checked_output(output or kind, IMAGE_FORMATS)
-    findings = explain(dataset, (), Questions()) if kind == "bars" else None
-    with watching(then_draws=True) as watch:
-        options = ChartOptions(
-            **choices, window_s=window, assumptions=dataset.assumptions, watch=watch, findings=findings
-        )
-        chart = describe_chart(kind, dataset.points, options)
+    path = checked_output(output or kind, CHART_FORMATS)
+    with watching(then_draws=path.suffix.lower() != ".html") as watch:
+        drawn = "grid" if (kind, path.suffix.lower()) == ("bars3d", ".html") else kind
+        chart = make_chart(drawn, dataset, Settings(**typed), watch, [("command", typed_command())])
+    deliver(chart, path)
+    click.echo(path)
+
+
+def deliver(chart: "Chart", path: "Path") -> None:
+    from fioscope.report.output import save_chart
+
     warn_of(chart.problems)
     for note in chart.notes:
         say(f"Note: {note}")
-    save_chart(chart, path)
-    click.echo(path)
+    if missing := save_chart(chart, path):
+        warn(f"No installed font has {missing[:20]}, so boxes stand there; install a font that does, such as Noto.")

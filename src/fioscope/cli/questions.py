@@ -9,7 +9,7 @@ import click
 from fioscope.cli.options import parsed, with_options
 from fioscope.model.units import parse_count, parse_size
 
-_OPTIONS = (
+TARGET_OPTIONS = (
     click.option(
         "--latency-target",
         metavar="mean=20ms",
@@ -18,6 +18,9 @@ _OPTIONS = (
     click.option(
         "--media", type=click.Choice(["flash", "hdd"]), help="The kind of drive. [default: as recorded, or guessed]"
     ),
+)
+_OPTIONS = (
+    *TARGET_OPTIONS,
     click.option("--iops-goal", metavar="N", help="Say how many such drives give this many IOPS, like 200k."),
     click.option("--write-amount", metavar="SIZE", help="Say how long writing this much takes, like 500G."),
 )

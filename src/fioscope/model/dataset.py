@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from fioscope.model.logs import LogAssumptions
+from fioscope.model.logs import LogAssumptions, Source
 from fioscope.model.point import Point, Problem, Value
 
 Facts = Mapping[str, Value]
@@ -23,6 +23,10 @@ class Dataset(NamedTuple):
     assumptions: LogAssumptions = LogAssumptions()
     supporting: tuple[Point, ...] = ()
     """The probes and preparation behind the points."""
+    labels: tuple[str, ...] = ()
+    """All that were read, selected or not, so that each keeps its colour."""
+    job_files: tuple[Source, ...] = ()
+    """The plans and job files of fioscope's runs."""
 
     def narrowed(self, points: Sequence[Point]) -> "Dataset":
         """These of its points, with what belongs to their labels."""
@@ -30,6 +34,7 @@ class Dataset(NamedTuple):
         others = (point for point in self.points if point.role in ("probe", "prepare") and point.id not in ids)
         return self._replace(
             points=tuple(points),
+            labels=self.labels or tuple(dict.fromkeys(point.label for point in self.points)),
             circumstances=tuple(record for record in self.circumstances if record.label in labels),
             supporting=tuple(point for point in (*self.supporting, *others) if point.label in labels),
         )

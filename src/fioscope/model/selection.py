@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from fioscope.model.errors import UsageError, did_you_mean
 from fioscope.model.point import OWN_KEYS, Point, Value
+from fioscope.model.splitting import by_host
 from fioscope.model.units import counted, parse_duration, parse_size, short_size
 from fioscope.model.workload import CORE_KEYS, SIZE_KEYS, value_order
 
@@ -55,6 +56,8 @@ def _meanings(key: str, text: str) -> list[Value]:
 
 def select(points: Sequence[Point], conditions: Sequence[Condition]) -> list[Point]:
     """The points that meet every condition; only measurements, unless a condition names the role."""
+    if any(condition.key == "host" for condition in conditions):
+        points = by_host(points)
     selected = list(points)
     if all(condition.key != "role" for condition in conditions):
         selected = [point for point in points if point.role == "measure"]

@@ -1,5 +1,6 @@
 """Figures over time. The only part of the model that needs numpy."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +20,12 @@ def resized(array: NDArray[Any], length: int, fill: float = 0) -> NDArray[Any]:
     grown = np.full((length, *array.shape[1:]), fill, dtype=array.dtype)
     grown[: len(array)] = array
     return grown
+
+
+def windows_within(span_s: tuple[float, float] | None, window_s: float, length: int) -> slice:
+    """Those whose middle lies in the span."""
+    start, end = (math.ceil(min(length, max(0, edge / window_s - 0.5))) for edge in span_s or (0, math.inf))
+    return slice(start, end)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +48,9 @@ class Windows:
 
     def __len__(self) -> int:
         return len(self.count)
+
+    def __getitem__(self, which: slice) -> "Windows":
+        return Windows(self.count[which], self.total[which], self.minimum[which], self.maximum[which])
 
     @property
     def means(self) -> Floats:
@@ -102,3 +112,18 @@ class Series:
     def values(self) -> Floats:
         """NaN where unknown."""
         return self.windows.maximum if self.metric.endswith("_max_ns") else self.windows.means
+
+
+@dataclass(frozen=True, eq=False)
+class Distribution:
+    """How many I/Os of one direction took how long, in each window."""
+
+    point: Point
+    direction: str
+    kind: str
+    """`lat` or `clat`."""
+    window_s: float
+    edges_ns: Floats
+    counts: Integers
+    """A row for each window, a column between each two edges."""
+    caveats: tuple[Caveat, ...] = ()

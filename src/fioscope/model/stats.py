@@ -1,5 +1,6 @@
 """What one direction of I/O achieved, and the named figures taken from it."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -18,6 +19,18 @@ METRICS = (
 PERCENTILES = {"p50": 50.0, "p99": 99.0, "p999": 99.9}
 
 _NO_LATENCY = Latency(0, None)
+_PERCENTILE_METRIC = re.compile(r"c?lat_p(\d\d)(\d{0,5})_ns")
+
+
+def percentile_metric(kind: str, percent: float) -> str:
+    """`lat_p9999_ns` for 99.99: the point, after two digits, is left out."""
+    whole, fraction = f"{percent:08.5f}".split(".")
+    return f"{kind}_p{whole}{fraction.rstrip('0')}_ns"
+
+
+def percent_of(metric: str) -> float | None:
+    match = _PERCENTILE_METRIC.fullmatch(metric)
+    return float(f"{match[1]}.{match[2]}") if match else None
 
 
 class IoStats(NamedTuple):
@@ -47,6 +60,15 @@ class IoStats(NamedTuple):
         if self.lat and (value := self.lat.percentile(percent)) is not None:
             return value, "lat"
         return self.clat.percentile(percent) if self.clat else None, "clat"
+
+    def figure(self, metric: str) -> float | None:
+        """One of `METRICS`, or any other percentile."""
+        kind, _, statistic = metric.partition("_")
+        latency = getattr(self, kind) or _NO_LATENCY if metric.endswith("_ns") else None
+        if latency and (percent := percent_of(metric)) is not None:
+            return latency.percentile(percent)
+        value: float | None = getattr(latency, statistic) if latency else getattr(self, metric)
+        return value
 
     def figures(self) -> dict[str, float | None]:
         return dict(zip(METRICS, self.values(), strict=True))

@@ -30,6 +30,10 @@ _KEY_NAMES = {
     "bs": "Block size",
     "rw": "Mode",
     "rwmixread": "Reads in the mix (%)",
+    "label": "Set",
+    "host": "Host",
+    "hosts": "Hosts",
+    "direction": "Direction",
 }
 
 Item = TypeVar("Item")
@@ -64,6 +68,8 @@ def format_value(key: str, value: Value) -> str:
 def describe(params: Params, keys: Sequence[str] = CORE_KEYS) -> str:
     """The known values of these keys in words: "4 KiB random read, depth 8, 1 job"."""
     known = {key: value for key in keys if (value := params.get(key)) is not None}
+    if params.get("rw") in MODE_NAMES.keys() - {*MIXED_MODES, "trimwrite", "randtrimwrite"} and "rw" in known:
+        known = {key: value for key, value in known.items() if key != "direction" or str(value) not in str(known["rw"])}
     pattern = []
     if "bs" in known:
         pattern.append(format_value("bs", known.pop("bs")))
@@ -81,6 +87,10 @@ def _phrase(key: str, value: Value) -> str:
         return f"{value} % reads"
     if key == "numjobs" and isinstance(value, int):
         return counted(value, "job")
+    if key == "direction":
+        return "total" if value == "total" else f"{value}s"
+    if key == "host":
+        return str(value)
     if key == "hosts":
         return "" if value == 1 else f"{value} hosts"
     return f"{key}={format_value(key, value)}"
@@ -89,7 +99,9 @@ def _phrase(key: str, value: Value) -> str:
 def workload_keys(points: Sequence[Point]) -> list[str]:
     """The core keys, and any other parameter that alone tells two points of one label apart."""
     keys = list(CORE_KEYS)
-    alike = _alike(points, ["label", *keys])
+    views = ("host", "direction")  # a view may be all that is left of its point, and must still be named
+    keys += [key for key in views if points and key in points[0].params]
+    alike = _alike(points, ["label", "role", *keys])
     for key in dict.fromkeys(key for group in alike for point in group for key in point.params):
         if any(len({point.params.get(key) for point in group}) > 1 for group in alike):
             keys.append(key)

@@ -25,6 +25,7 @@ STDERR_SUFFIX = ".stderr"
 STANDARD_INPUT = "stdin"
 
 _HEAD_BYTES = 64 * 1024
+_JOB_FILES = ("job.fio", "plan.toml")
 _LOG_ROW = re.compile(r"^ {0,8}\d+, \d+, (?:\d+, )?[012], \d+(?:, \w+){0,3}$", re.MULTILINE)
 _HISTOGRAM_ROW = re.compile(r"^\d+, [012], \d+(?:, \d+){19}", re.MULTILINE)
 _DIGITS = re.compile(r"(\d{1,18})")
@@ -44,6 +45,7 @@ class Scan:
     stderr: dict[str, str] = field(default_factory=dict)
     logs: list[FoundLog] = field(default_factory=list)
     progress: dict[str, Source] = field(default_factory=dict)
+    job_files: list[Source] = field(default_factory=list)
     manifests: dict[str, Manifest] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
     others: list[str] = field(default_factory=list)
@@ -64,6 +66,8 @@ class Scan:
             packed = file_name.endswith(".gz") and not is_gzip
             self.logs.append(FoundLog(GzipSource(source) if packed else source, log_name))
             return
+        if file_name in _JOB_FILES and not named and source.size < _HEAD_BYTES:
+            self.job_files.append(source)
         with opened(source) as stream:
             head = stream.read(_HEAD_BYTES)
         if head.startswith(b"\x1f\x8b") and not is_gzip:

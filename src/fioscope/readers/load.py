@@ -51,7 +51,8 @@ def load(arguments: Sequence[tuple[str | None, str]], assumptions: LogAssumption
         points.append(point._replace(label=name, id=point.id if seen[point.id] == 1 else f"{name}={point.id}"))
         if facts is not None:
             circumstances[name, its_set] = Circumstances(name, facts)
-    return Dataset(tuple(points), tuple(problems), tuple(circumstances.values()), assumptions)
+    job_files = tuple(source for search in found for source in search.scan.job_files)
+    return Dataset(tuple(points), tuple(problems), tuple(circumstances.values()), assumptions, job_files=job_files)
 
 
 def _members(search: Search, problems: list[Problem]) -> list[_Member]:

@@ -3,11 +3,15 @@
 import os
 import stat
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from fioscope.charts.description import Chart
 from fioscope.model.errors import UsageError
 
-IMAGE_FORMATS = ("png", "svg", "pdf")
+if TYPE_CHECKING:
+    from fioscope.report.content import Report
+
+CHART_FORMATS = ("png", "svg", "pdf", "html")
 
 
 def checked_output(path: str | os.PathLike[str], formats: tuple[str, ...]) -> Path:
@@ -39,7 +43,29 @@ def write_output(path: Path, content: bytes) -> None:
         raise UsageError(f"{path} cannot be written: {error.strerror}. Choose another place with -o.") from error
 
 
-def save_chart(chart: Chart, path: Path) -> None:
-    from fioscope.charts.static.figure import render
+def save_chart(chart: Chart, path: Path) -> str:
+    """Returns the letters that could not be drawn."""
+    if path.suffix.lower() == ".html":
+        from fioscope.report.page import chart_page
+
+        write_output(path, chart_page(chart).encode())
+        return ""
+    from fioscope.charts.static.figure import missing_letters, render
 
     write_output(path, render(chart, path.suffix[1:].lower()))
+    return missing_letters(chart)
+
+
+def save_report(report: "Report", path: Path) -> None:
+    if path.suffix.lower() != ".md":
+        from fioscope.report.page import report_page
+
+        write_output(path, report_page(report).encode())
+        return
+    from fioscope.report.markdown import report_markdown
+
+    folder = path.with_name(f"{path.stem}-images")
+    text, charts = report_markdown(report, folder.name)
+    for name, chart in charts.items():
+        save_chart(chart, folder / name)
+    write_output(path, text.encode())

@@ -1,91 +1,74 @@
-"""The report: one HTML file with the findings, the table and the charts that suit the data."""
+"""A report, or one chart, as a single HTML file that makes no request."""
 
-import base64
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+import json
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import jinja2
+from markupsafe import Markup
 
-from fioscope.charts.bars import swept_key
-from fioscope.charts.choice import ChartOptions, credit, distinct, facets
 from fioscope.charts.description import Chart
-from fioscope.charts.kinds import describe_chart
-from fioscope.charts.readings import with_figures
-from fioscope.charts.static.figure import render
-from fioscope.model.dataset import Dataset
+from fioscope.charts.interactive.chart import chart_json, themes_json
 from fioscope.model.errors import UsageError
-from fioscope.model.finding import FALSE_FIGURES, Finding, Questions
-from fioscope.model.point import Point, Problem
+from fioscope.model.finding import FALSE_FIGURES
 from fioscope.model.text import printable
-from fioscope.model.units import counted
-from fioscope.model.workload import LOAD_KEYS
-from fioscope.readers.logs.workers import Watch
-from fioscope.report.circumstances import circumstances_table
-from fioscope.report.explanation import find, heading
-from fioscope.report.privacy import anonymous
+from fioscope.report.csv_text import table_csv
+from fioscope.report.explanation import heading
 from fioscope.report.table import point_table
 
-_NAMED_IN_TITLE = 4
+if TYPE_CHECKING:
+    from fioscope.report.content import Report
+
+_TEMPLATES = Path(__file__).with_name("templates")
 
 
-def report_page(
-    dataset: Dataset, questions: Questions, watch: Watch, title: str | None = None, hide_private: bool = False
-) -> tuple[str, list[Finding], list[Problem]]:
-    """The page, its findings, and the problems met in the logs on the way."""
-    options = ChartOptions(assumptions=dataset.assumptions, watch=watch)
-    points, problems = with_figures(
-        dataset.points, options, [point for point in dataset.points if not point.parts and not point.stats]
+def report_page(report: "Report") -> str:
+    return _render(
+        "report.html",
+        report=report,
+        title=report.title,
+        command=report.command,
+        theme=None,
+        findings=[(heading(finding), finding.message, finding.kind in FALSE_FIGURES) for finding in report.findings],
+        table=point_table(report.points),
+        csv=table_csv(report.points),
     )
-    filled = dataset._replace(points=tuple(points))
-    drawn = anonymous(filled) if hide_private else filled
-    findings, in_logs = find(drawn, questions, watch)
-    charts = list(_suitable_charts(drawn.points, options._replace(findings=findings)))
-    problems = list(dict.fromkeys([*problems, *in_logs, *(problem for chart in charts for problem in chart.problems)]))
-    shown = filled._replace(problems=(*dataset.problems, *problems))
-    shown = anonymous(shown) if hide_private else shown
 
-    labels = list(dict.fromkeys(point.label for point in shown.points))
-    statuses = [point.status for point in shown.points]
+
+def chart_page(chart: Chart) -> str:
+    bars = (bar for panel in chart.panels for bar in getattr(panel, "bars", ()))
+    lines = (line for panel in chart.panels for line in getattr(panel, "lines", ()))
+    sets = {each.label: each.colour for each in (*bars, *lines) if each.label}
+    command = dict(chart.record).get("command", "")
+    return _render("chart.html", chart=chart, sets=sets, title=chart.title, command=command, theme=chart.style.theme)
+
+
+def _embedded(value: Any) -> Markup:
+    """JSON that cannot end the script element around it."""
+    text = json.dumps(value, separators=(",", ":"), allow_nan=False)
+    return Markup(text.replace("<", "\\u003c"))
+
+
+def _plotly() -> Markup:
+    """Only its script is needed; importing the package would take longer than the whole report."""
+    spec = find_spec("plotly")
+    if spec is None or spec.origin is None:
+        raise UsageError("A page needs the plotly package; install it with `pip install plotly`.")
+    return Markup((Path(spec.origin).parent / "package_data/plotly.min.js").read_text(encoding="utf-8"))
+
+
+def _render(template: str, **values: Any) -> str:
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("fioscope.report"),
+        loader=jinja2.FileSystemLoader(_TEMPLATES),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         finalize=lambda value: printable(value) if type(value) is str else value,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    page = environment.get_template("report.html").render(
-        title=title
-        or f"Storage benchmark: {', '.join(labels) if len(labels) <= _NAMED_IN_TITLE else counted(len(labels), 'set')}",
-        summary=", ".join(
-            [
-                counted(len(statuses), "point"),
-                *(f"{statuses.count(status)} {status}" for status in ("failed", "incomplete") if status in statuses),
-            ]
-        ),
-        findings=[(heading(finding), finding.message, finding.kind in FALSE_FIGURES) for finding in findings],
-        table=point_table(shown.points),
-        charts=[(chart, base64.b64encode(render(chart, "svg")).decode()) for chart in charts],
-        circumstances=circumstances_table(shown.circumstances),
-        problems=shown.problems,
-        credit=credit(shown.points),
+    environment.filters.update(embedded=_embedded, chart_json=chart_json, lines=Markup.escape)
+    environment.globals.update(
+        plotly=_plotly, themes=themes_json(), asset=lambda name: Markup((_TEMPLATES / name).read_text(encoding="utf-8"))
     )
-    return page, findings, problems
-
-
-def _suitable_charts(points: Sequence[Point], options: ChartOptions) -> Iterator[Chart]:
-    results = [point for point in points if point.status == "ok" and point.total]
-    wanted: list[tuple[str, str | None]] = []
-    if len(results) > 1:
-        wanted.append(("compare", None))
-        grids = facets(results, LOAD_KEYS)
-        is_grid = any(
-            all(len(distinct(facet.points, key)) > 1 for key in LOAD_KEYS) and len(facet.points) > 3 for facet in grids
-        )
-        if (swept := swept_key(results)) not in (None, "rw"):
-            wanted += [("bars", key) for key in dict.fromkeys((swept, *(LOAD_KEYS if is_grid else ())))]
-        if is_grid:
-            wanted.append(("bars3d", None))
-    for kind, x in (*wanted, ("histogram", None), ("time", None)):
-        with suppress(UsageError):  # the data does not hold what this kind needs
-            yield describe_chart(kind, points, options._replace(x=x))
+    return environment.get_template(template).render(values)

@@ -8,20 +8,34 @@ from fioscope.model.dataset import Circumstances, Dataset
 from fioscope.model.point import Caveat, Point, Problem, Value
 
 PRIVATE_FACTS = ("hostname", "serial", "wwid")
+PASSWORDS = frozenset(
+    {"http_pass", "http_s3_key", "http_s3_security_token", "http_s3_sse_customer_key", "http_swift_auth_token"}
+)
 
 _BY_ID = re.compile(r"/dev/disk/by-(?:id|path)/([^/\s:]+)")
 _NETWORK_SOURCE = re.compile(r"//([^/]+)/|([^/:]+):/")
 
 
-def anonymous(dataset: Dataset) -> Dataset:
-    """Each is replaced wherever it occurs, since paths, labels and messages repeat them."""
+def hider(dataset: Dataset) -> Callable[[str], str]:
+    """Replaces each wherever it occurs, since paths, labels and messages repeat them."""
     secrets = sorted(set(filter(None, _secrets(dataset))), key=lambda secret: (-len(secret), secret))
     stand_ins = {secret: f"hidden{number}" for number, secret in enumerate(secrets, start=1)}
     pattern = re.compile(rf"(?<![A-Za-z0-9])(?:{'|'.join(map(re.escape, secrets)) or '(?!)'})(?![A-Za-z0-9])")
+    return lambda text: pattern.sub(lambda match: stand_ins[match[0]], text)
 
-    def hide(text: str) -> str:
-        return pattern.sub(lambda match: stand_ins[match[0]], text)
 
+def without_passwords(dataset: Dataset) -> Dataset:
+    """A report is made to be sent, so it never holds the keys of fio's HTTP engine."""
+
+    def cleared(point: Point) -> Point:
+        if PASSWORDS.isdisjoint(point.params):
+            return point
+        return point._replace(params={key: value for key, value in point.params.items() if key not in PASSWORDS})
+
+    return dataset._replace(points=tuple(map(cleared, dataset.points)))
+
+
+def anonymous(dataset: Dataset, hide: Callable[[str], str]) -> Dataset:
     circumstances = (
         Circumstances(
             hide(label),
@@ -33,6 +47,8 @@ def anonymous(dataset: Dataset) -> Dataset:
         points=tuple(_hidden_point(point, hide) for point in dataset.points),
         problems=tuple(Problem(*map(hide, problem)) for problem in dataset.problems),
         circumstances=tuple(circumstances),
+        supporting=tuple(_hidden_point(point, hide) for point in dataset.supporting),
+        labels=tuple(map(hide, dataset.labels)),
     )
 
 
@@ -66,4 +82,6 @@ def _hidden_point(point: Point, hide: Callable[[str], str]) -> Point:
         source=hide(point.source),
         params=_hidden(point.params, hide),
         caveats=tuple(Caveat(kind, hide(message)) for kind, message in point.caveats),
+        parts=tuple(part._replace(name=hide(part.name), host=part.host and hide(part.host)) for part in point.parts),
+        logs=tuple(log._replace(host=log.host and hide(log.host)) for log in point.logs),
     )

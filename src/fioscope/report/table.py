@@ -22,6 +22,17 @@ _STAND_IN = (
 )
 
 
+class Figure(str):
+    """A cell that also knows its value, by which a page sorts."""
+
+    value: float
+
+    def __new__(cls, text: str, value: float) -> "Figure":
+        cell = super().__new__(cls, text)
+        cell.value = value
+        return cell
+
+
 class Table(NamedTuple):
     headings: list[str]
     is_number: list[bool]
@@ -110,7 +121,9 @@ def _cell(point: Point, key: str) -> str:
     if key == "id":
         return point.id.removesuffix("#0").removesuffix(f"/{REPORT_NAME}").removesuffix("#logs").rpartition("/")[2]
     if key == "bs" and isinstance(value, int):
-        return short_size(value)
+        return Figure(short_size(value), value)
+    if isinstance(value, int | float):
+        return Figure(format_value(key, value), value)
     return _UNKNOWN if value is None else format_value(key, value)
 
 
@@ -132,11 +145,11 @@ def _figures(stats: IoStats | None) -> list[str]:
 
 def _percentile(stats: IoStats, percent: float) -> str:
     value, kind = stats.percentile(percent)
-    return _shown(value, format_latency) + ("*" if value is not None and kind == "clat" else "")
+    return _shown(value, lambda value: format_latency(value) + "*" * (kind == "clat"))
 
 
 def _shown(value: float | None, show: Callable[[float], str]) -> str:
-    return _UNKNOWN if value is None else show(value)
+    return _UNKNOWN if value is None else Figure(show(value), value)
 
 
 def as_text(table: Table, width: int = 100) -> str:

@@ -1,46 +1,38 @@
-"""Fonts, inks, and fitting text into a width."""
+"""matplotlib's settings, and fitting text into a width."""
 
 import textwrap
-from functools import cache
+from collections.abc import Sequence
 from typing import Any
 
-from matplotlib.font_manager import FontProperties, fontManager
+from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
+from fioscope.charts.themes import Theme
 from fioscope.model.text import printable
 
-INK, SOFT_INK, GRID = "#1c2430", "#5b6573", "#e3e6ea"
 SMALL_PT = 8.5
-_FALLBACK_FONTS = (
-    "Noto Sans CJK JP",
-    "Noto Sans CJK SC",
-    "WenQuanYi Zen Hei",
-    "PingFang SC",
-    "Microsoft YaHei",
-    "Droid Sans Fallback",
-)
 
 
-@cache
-def style() -> dict[Any, Any]:
-    installed = {font.name for font in fontManager.ttflist}
+def settings(theme: Theme, families: Sequence[str]) -> dict[Any, Any]:
     return {
-        "font.family": ["DejaVu Sans", *(name for name in _FALLBACK_FONTS if name in installed)],
+        "font.family": list(families),
         "font.size": SMALL_PT,
-        "text.color": INK,
+        "text.color": theme.ink,
         "text.parse_math": False,  # a `$` in a label is a dollar sign
         "text.usetex": False,
-        "axes.edgecolor": "#b6bcc5",
-        "axes.labelcolor": SOFT_INK,
+        "axes.facecolor": theme.paper,
+        "axes.edgecolor": theme.edge,
+        "axes.labelcolor": theme.soft_ink,
         "axes.axisbelow": True,
         "axes.spines.top": False,
         "axes.spines.right": False,
-        "xtick.color": SOFT_INK,
-        "ytick.color": SOFT_INK,
-        "grid.color": GRID,
+        "xtick.color": theme.soft_ink,
+        "ytick.color": theme.soft_ink,
+        "grid.color": theme.grid,
         "svg.hashsalt": "fioscope",  # the same chart gives the same file
         "pdf.fonttype": 42,
         "savefig.bbox": None,
+        "savefig.facecolor": theme.paper,
         "figure.autolayout": False,
         "figure.constrained_layout.use": False,
     }

@@ -1,16 +1,16 @@
 """Turns the totals of a point's logs into series."""
 
 import math
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import TypeVar
 
 import numpy as np
 
 from fioscope.model.point import Caveat, Point
-from fioscope.model.series import Floats, Series, Windows, resized
-from fioscope.model.stats import DATA_DIRECTIONS, PERCENTILES
+from fioscope.model.series import Distribution, Floats, Series, Windows, resized, windows_within
+from fioscope.model.stats import DATA_DIRECTIONS, percentile_metric
 from fioscope.readers.logs.histograms import HistogramWindows
 from fioscope.readers.logs.jobs import LATENCY_KINDS
 from fioscope.readers.logs.totals import Key, Totals, added
@@ -22,27 +22,24 @@ _UNWEIGHTED = Caveat("unweighted", "There is no IOPS log to weight the mean late
 Figures = TypeVar("Figures")
 
 
+@dataclass
 class Assembly:
-    def __init__(
-        self, point: Point, totals: Totals, factor: int, with_total: bool, caveats: Mapping[str, list[Caveat]]
-    ) -> None:
-        """`factor` windows of the totals make one of the series. `caveats` are by kind of log."""
-        self.point, self.totals, self.factor, self.with_total, self.caveats = (
-            point,
-            totals,
-            factor,
-            with_total,
-            caveats,
-        )
+    point: Point
+    totals: Totals
+    factor: int
+    """So many windows of the totals make one of the series."""
+    with_total: bool
+    caveats: Mapping[str, list[Caveat]]
+    """By kind of log."""
+    percents: Sequence[float]
+    span_s: tuple[float, float] | None
 
     def series(self) -> Iterator[Series]:
         for kind in _RATE_METRICS:
             yield from self._rates(kind)
         for kind in LATENCY_KINDS:
             yield from self._latencies(kind)
-            # A row per I/O is more exact than fio's histogram log.
-            is_logged = any(key[0] == kind for key in self.totals.histograms)
-            yield from self._percentiles(kind, kind if is_logged or kind != "clat" else "clat_hist")
+            yield from self._percentiles(kind)
 
     def _directions(self, figures: Mapping[Key, Figures], kind: str) -> dict[str, list[Figures]]:
         found = {
@@ -120,7 +117,10 @@ class Assembly:
                     kind, direction, f"{kind}_max_ns", windows, window_ms, float(np.nanmax(windows.maximum))
                 )
 
-    def _percentiles(self, name: str, kind: str) -> Iterator[Series]:
+    def _histograms(self, name: str) -> Iterator[tuple[str, str, HistogramWindows, list[Caveat]]]:
+        """The kind of log, the direction, its histograms and their doubts."""
+        # A row per I/O is more exact than fio's histogram log.
+        kind = name if name != "clat" or any(key[0] == name for key in self.totals.histograms) else "clat_hist"
         for direction, found in self._directions(self.totals.histograms, kind).items():
             histograms = found[0]
             if len(found) > 1:
@@ -130,11 +130,21 @@ class Assembly:
             doubts = []
             if (error := histograms.worst_error) > 0.01:
                 doubts.append(Caveat("coarse", f"The histogram log is coarse: percentiles may be off by {error:.0%}."))
+            yield kind, direction, histograms, doubts
+
+    def _percentiles(self, name: str) -> Iterator[Series]:
+        for kind, direction, histograms, doubts in self._histograms(name):
             counts = histograms.counts.sum(axis=1).astype(float)
-            for label, (values, whole_run) in zip(
-                PERCENTILES, histograms.percentiles(PERCENTILES.values()), strict=True
+            pooled = windows_within(self.span_s, histograms.window_ms / 1000, histograms.length)
+            for percent, (values, whole_run) in zip(
+                self.percents, histograms.percentiles(self.percents, pooled), strict=True
             ):
-                windows = Windows.of(values, counts)
-                yield self._make(
-                    kind, direction, f"{name}_{label}_ns", windows, histograms.window_ms, whole_run, *doubts
-                )
+                metric, windows = percentile_metric(name, percent), Windows.of(values, counts)
+                yield self._make(kind, direction, metric, windows, histograms.window_ms, whole_run, *doubts)
+
+    def distributions(self) -> Iterator[Distribution]:
+        name = "lat" if any(kind == "lat" for kind, _ in self.totals.histograms) else "clat"
+        for kind, direction, histograms, doubts in self._histograms(name):
+            caveats = tuple(dict.fromkeys((*self.caveats.get(kind, ()), *doubts, *self.totals.caveats)))
+            window_s = histograms.window_ms / 1000
+            yield Distribution(self.point, direction, name, window_s, histograms.edges_ns, histograms.counts, caveats)

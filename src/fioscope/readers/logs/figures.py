@@ -8,7 +8,7 @@ from fioscope.model.latency import Latency
 from fioscope.model.logs import LogAssumptions
 from fioscope.model.point import Point, Problem
 from fioscope.model.series import Series
-from fioscope.model.stats import PERCENTILES, IoStats
+from fioscope.model.stats import IoStats, percent_of
 from fioscope.model.workload import group_by
 from fioscope.readers.logs.series import Request, read_series
 from fioscope.readers.logs.workers import Watch
@@ -56,7 +56,8 @@ def _stats(reported: IoStats | None, series: Mapping[str, Series]) -> IoStats:
 
 
 def _latency(reported: Latency | None, kind: str, whole: Mapping[str, float | None], ios: int | None) -> Latency | None:
-    logged = {percent: value for label, percent in PERCENTILES.items() if (value := whole.get(f"{kind}_{label}_ns"))}
+    own = {metric: value for metric, value in whole.items() if value and metric.startswith(f"{kind}_")}
+    logged = {percent: value for metric, value in own.items() if (percent := percent_of(metric))}
     mean, most = whole.get(f"{kind}_mean_ns"), whole.get(f"{kind}_max_ns")
     if reported is None:
         return Latency(ios or 1, mean, max_ns=most, stated_percentiles=logged) if mean or most or logged else None

@@ -42,6 +42,10 @@ class HistogramWindows:
         return int(self._counts.shape[1])
 
     @property
+    def edges_ns(self) -> Floats:
+        return _edges_ns(self.columns)
+
+    @property
     def worst_error(self) -> float:
         """How far a bucket's midpoint can be from a value in it, as a share."""
         edges = _edges_ns(self.columns)[self.columns // 2 :]
@@ -63,11 +67,11 @@ class HistogramWindows:
         if other.length:
             self.add_counts(np.arange(other.length) * other.window_ms, other.counts)
 
-    def percentiles(self, percents: Iterable[float]) -> list[tuple[Floats, float | None]]:
-        """For each percentile, its value in every window and over all of them."""
+    def percentiles(self, percents: Iterable[float], pooled: slice = slice(None)) -> list[tuple[Floats, float | None]]:
+        """For each percentile, its value in every window and over the `pooled` ones."""
         edges = _edges_ns(self.columns)
         midpoints = np.floor((edges[1:] + edges[:-1]) / 2)
-        running = np.vstack([self.counts, self.counts.sum(axis=0)])
+        running = np.vstack([self.counts, self.counts[pooled].sum(axis=0)])
         np.cumsum(running, axis=1, out=running)
         totals = running[:, -1:]
         found = []

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from fioscope.model.logs import LogAssumptions
 from fioscope.model.point import Caveat, Point, Problem
-from fioscope.model.series import Series
-from fioscope.model.stats import PERCENTILES
+from fioscope.model.series import Distribution, Series
+from fioscope.model.splitting import hosts_in
+from fioscope.model.stats import PERCENTILES, percent_of
 from fioscope.model.units import counted
 from fioscope.readers.logs import running_totals
 from fioscope.readers.logs.assembly import Assembly
@@ -24,6 +25,7 @@ from fioscope.readers.logs.workers import Watch, reduce_logs
 _DEFAULT_WINDOW_MS = 1000
 _CHART_WINDOWS_MS = (10, 20, 50, 100, 200, 500)
 _CHART_POINTS = 600
+_MOST_ZOOM = 100
 _ROWS_PER_WINDOW = 50
 """Fewer I/Os than this in a window would show counting noise, not the drive."""
 
@@ -36,12 +38,19 @@ class Request(NamedTuple):
     with_total: bool = False
     for_chart: bool = False
     """Let a short run that was logged per I/O have windows of less than a second."""
+    span_s: tuple[float, float] | None = None
+    """The stretch that is of interest: whole-run percentiles cover only it."""
+
+    @property
+    def percents(self) -> list[float]:
+        asked = PERCENTILES.values() if self.metrics is None else map(percent_of, self.metrics)
+        return sorted({percent for percent in asked if percent is not None})
 
     def wants(self, prefix: str) -> bool:
         return self.metrics is None or any(metric.startswith(prefix) for metric in self.metrics)
 
     def wants_percentiles(self, kind: str) -> bool:
-        return kind != "slat" and any(self.wants(f"{kind}_{label}_") for label in PERCENTILES)
+        return kind != "slat" and self.wants(f"{kind}_p")
 
 
 class SeriesRead(NamedTuple):
@@ -62,33 +71,39 @@ _UNWATCHED = Watch()
 
 
 def read_series(points: Sequence[Point], request: Request, watch: Watch = _UNWATCHED) -> SeriesRead:
-    read = SeriesRead([], [])
-    readings = [_plan(point, request, read.problems) for point in points if point.logs and point.status != "failed"]
-    watch.begin(
-        sum(task.opened.log.source.size for reading in readings for task in reading.tasks)
-        + sum(
-            log.log.source.size
-            for reading in readings
-            for job in reading.jobs
-            for log in job.values()
-            if log.interval_ms
-        )
-    )
+    found: list[Series] = []
+    problems: list[Problem] = []
+    for assembly in _assemblies(points, request, watch, problems):
+        found += (series for series in assembly.series() if request.metrics is None or series.metric in request.metrics)
+    return SeriesRead(found, list(dict.fromkeys(problems)))
+
+
+def read_distributions(
+    points: Sequence[Point], request: Request, watch: Watch = _UNWATCHED
+) -> tuple[list[Distribution], list[Problem]]:
+    """Latency histograms over time: of total latency where a log has a row per I/O, else of completion latency."""
+    problems: list[Problem] = []
+    request = request._replace(metrics=("lat_p50_ns", "clat_p50_ns"))
+    found = [each for assembly in _assemblies(points, request, watch, problems) for each in assembly.distributions()]
+    return found, list(dict.fromkeys(problems))
+
+
+def _assemblies(points: Sequence[Point], request: Request, watch: Watch, problems: list[Problem]) -> Iterator[Assembly]:
+    readings = [_plan(point, request, problems) for point in points if point.logs and point.status != "failed"]
+    averaged = (log for reading in readings for job in reading.jobs for log in job.values() if log.interval_ms)
+    per_io = (task.opened for reading in readings for task in reading.tasks)
+    watch.begin(sum(opened.log.source.size for opened in (*averaged, *per_io)))
     with closing(reduce_logs([task for reading in readings for task in reading.tasks], watch)) as reduced:
         for reading in readings:
             totals = Totals(reading.base_ms)
             for _ in reading.tasks:
                 totals.add(next(reduced))
             _add_windowed_logs(reading, request, totals, watch)
-            assembly = Assembly(
-                reading.point, totals, reading.factor, request.with_total, _caveats(reading, request, totals)
+            problems += totals.problems
+            caveats = _caveats(reading, request, totals)
+            yield Assembly(
+                reading.point, totals, reading.factor, request.with_total, caveats, request.percents, request.span_s
             )
-            wanted = (
-                series for series in assembly.series() if request.metrics is None or series.metric in request.metrics
-            )
-            read.series.extend(wanted)
-            read.problems.extend(totals.problems)
-    return SeriesRead(read.series, list(dict.fromkeys(read.problems)))
 
 
 def why_no_series(points: Sequence[Point], problems: Sequence[Problem], wanted: str | None = None) -> str:
@@ -124,8 +139,10 @@ def _plan(point: Point, request: Request, problems: list[Problem]) -> _Reading:
     wanted_ms = None if request.window_s is None else max(1, round(request.window_s * 1000))
     if intervals:
         base_ms = math.lcm(*intervals)
+    elif request.for_chart and logs and not wanted_ms:
+        base_ms = _chart_window_ms(logs, request.span_s)
     else:
-        base_ms = wanted_ms or (_chart_window_ms(logs) if request.for_chart and logs else _DEFAULT_WINDOW_MS)
+        base_ms = wanted_ms or _DEFAULT_WINDOW_MS
     factor = _factor(wanted_ms, base_ms)
     return _Reading(
         point, jobs, base_ms, factor, [task for job in jobs for task in _tasks(job, base_ms, factor, request)]
@@ -136,13 +153,15 @@ def _factor(wanted_ms: int | None, interval_ms: int) -> int:
     return max(1, round((wanted_ms or 0) / interval_ms))
 
 
-def _chart_window_ms(logs: Sequence[OpenLog]) -> int:
+def _chart_window_ms(logs: Sequence[OpenLog], span_s: tuple[float, float] | None) -> int:
     opened = max(logs, key=lambda opened: opened.log.source.size)
     length_ms = (opened.job(0).runtime_s or 0) * 1000 or (last_time_ms(opened.log, opened.layout) or 0) - opened.zero_ms
     if length_ms <= 0:
         return _DEFAULT_WINDOW_MS
     rows = opened.log.source.size * len(opened.layout.head) / max(1, opened.layout.head_bytes)
-    shortest = length_ms / max(4, min(_CHART_POINTS, rows / _ROWS_PER_WINDOW))
+    shown_ms = min(length_ms, span_s[1] * 1000) - span_s[0] * 1000 if span_s else length_ms
+    points = _CHART_POINTS * min(length_ms / max(1, shown_ms), _MOST_ZOOM)
+    shortest = length_ms / max(4, min(points, rows / _ROWS_PER_WINDOW))
     return next((window for window in _CHART_WINDOWS_MS if window >= shortest), _DEFAULT_WINDOW_MS)
 
 
@@ -175,7 +194,7 @@ def _add_windowed_logs(reading: _Reading, request: Request, totals: Totals, watc
 
 def _caveats(reading: _Reading, request: Request, totals: Totals) -> dict[str, list[Caveat]]:
     caveats: dict[str, list[Caveat]] = defaultdict(list)
-    jobs, hosts = reading.point.params.get("numjobs"), reading.point.params.get("hosts")
+    jobs, hosts = reading.point.params.get("numjobs"), hosts_in(reading.point)
     expected = jobs * hosts if isinstance(jobs, int) and isinstance(hosts, int) else 0
     for kind, found in totals.jobs.items():
         if 0 < found < expected:

@@ -1,0 +1,1 @@
+"""Turns chart descriptions into the data that plotly draws in a browser."""

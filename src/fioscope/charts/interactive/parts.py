@@ -1,0 +1,62 @@
+"""Axes, numbers and text as plotly takes them."""
+
+import math
+import textwrap
+from collections.abc import Iterable
+from typing import Any
+
+from fioscope.charts.description import Axis
+from fioscope.model.text import printable
+
+Json = dict[str, Any]
+
+LETTER_PX = 7
+"""A generous width for one letter; the browser's font is not known here."""
+
+
+def plain(text: str) -> str:
+    """plotly reads a little HTML in every text."""
+    lines = (
+        printable(line).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;") for line in text.split("\n")
+    )
+    return "<br>".join(lines)
+
+
+def wrapped(text: str, letters: int, most_lines: int = 2) -> str:
+    room = letters if text.isascii() else max(4, letters * len(text) // width(text))
+    lines = textwrap.wrap(printable(text), room, break_on_hyphens=False)
+    if len(lines) > most_lines:
+        lines[most_lines - 1 :] = [" ".join(lines[most_lines - 1 :])[: room - 1] + "…"]
+    return "\n".join(lines)
+
+
+def width(text: str) -> int:
+    """Of its longest line, in letters; those of East Asian scripts count twice."""
+    return max(sum(1 + (letter >= "\u2e80") for letter in line) for line in text.split("\n"))
+
+
+def numbers(axis: Axis, values: Iterable[float]) -> list[float | None]:
+    return [None if math.isnan(value) else float(f"{value / axis.unit:.6g}") for value in values]
+
+
+def position(axis: Axis, value: float) -> float:
+    """Ranges and annotations take the logarithm on a log axis."""
+    return round(math.log10(value / axis.unit), 5) if axis.is_log else float(f"{value / axis.unit:.6g}")
+
+
+def ruler(axis: Axis, has_grid: bool = False, is_reversed: bool = False) -> Json:
+    ends = [position(axis, axis.low), position(axis, axis.high)]
+    spec: Json = {
+        "title": {"text": plain(axis.label)},
+        "type": "log" if axis.is_log else "linear",
+        "range": ends[::-1] if is_reversed else ends,
+        "tickvals": numbers(axis, axis.ticks),
+        "ticktext": list(map(plain, axis.tick_labels)),
+        "showgrid": has_grid,
+    }
+    return spec if axis.suffix is None else spec | {"zoomedSuffix": axis.suffix}
+
+
+def hover_number(name: str, axis: Axis) -> str:
+    """The value under the pointer, in a template."""
+    return f"%{{{name}:,.4~r}} {axis.unit_name}" if axis.unit_name else f"%{{{name}:.4~s}}{axis.suffix or ''}"

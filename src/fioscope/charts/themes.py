@@ -1,0 +1,63 @@
+"""Light and dark colours, for both renderers."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from fioscope.charts.description import PALETTE, Ramp
+
+# Each keeps the hue of its light twin, and stands out from a dark page.
+_ON_DARK = (
+    "#4A9FE0", "#F07B2E", "#1FBF92", "#E08FBC", "#F2C14E", "#A5DCFA",
+    "#8D7BF0", "#C4527F", "#B9B955", "#B8BDC4", "#7FD8C6", "#B5654F",
+)  # fmt: skip
+
+
+class Theme(NamedTuple):
+    paper: str
+    ink: str
+    soft_ink: str
+    edge: str
+    grid: str
+    pane: str
+    swaps: Mapping[str, str]
+    ramps: Mapping[Ramp, Sequence[str]]
+    """Lightness changes in one direction only, so a ramp reads without colour vision."""
+
+    def colour(self, light: str) -> str:
+        return self.swaps.get(light, light)
+
+    def shade(self, ramp: Ramp, share: float) -> str:
+        stops = self.ramps[ramp]
+        index = min(int(share * (len(stops) - 1)), len(stops) - 2)
+        part = share * (len(stops) - 1) - index
+        mixed = (a + (b - a) * part for a, b in zip(_channels(stops[index]), _channels(stops[index + 1]), strict=True))
+        return "#" + "".join(f"{round(channel):02x}" for channel in mixed)
+
+
+def _channels(colour: str) -> list[int]:
+    return [int(colour[at : at + 2], 16) for at in (1, 3, 5)]
+
+
+def ink_on(colour: str) -> str:
+    red, green, blue = ((channel / 255) ** 2.2 for channel in _channels(colour))
+    return "#10151c" if 0.2126 * red + 0.7152 * green + 0.0722 * blue > 0.2 else "#ffffff"
+
+
+THEMES = {
+    "light": Theme(
+        "#ffffff", "#1c2430", "#5b6573", "#b6bcc5", "#e3e6ea", "#f7f8fa", {},
+        {
+            "rate": ("#f1f7fb", "#a9d3e8", "#4a9fd0", "#0b4f86"),
+            "latency": ("#fef7ea", "#fbcf8b", "#ea8438", "#8f2d0c"),
+            "count": ("#cfe8dc", "#62bfc0", "#2b7fb8", "#1d3383", "#0a1038"),
+        },
+    ),
+    "dark": Theme(
+        "#14181f", "#e6e9ee", "#a0a9b6", "#566070", "#2a313c", "#1b2029", dict(zip(PALETTE, _ON_DARK, strict=True)),
+        {
+            "rate": ("#1a2634", "#1c4f7c", "#3f97d3", "#bfe4f8"),
+            "latency": ("#2c2219", "#7d3d16", "#e07b2f", "#fde0a8"),
+            "count": ("#243463", "#23669e", "#35a9b0", "#a4dfa6", "#fbf8c2"),
+        },
+    ),
+}  # fmt: skip

@@ -1,0 +1,109 @@
+"""Everything that a report says, whether it becomes a page or Markdown."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from fioscope.charts.choice import credit
+from fioscope.charts.colouring import looks
+from fioscope.charts.options import ChartOptions
+from fioscope.charts.readings import with_figures
+from fioscope.model.dataset import Dataset
+from fioscope.model.finding import Finding, Questions
+from fioscope.model.point import Point, Problem
+from fioscope.model.units import counted
+from fioscope.model.workload import group_by
+from fioscope.readers.logs.workers import Watch
+from fioscope.report.circumstances import circumstances_table
+from fioscope.report.explanation import find
+from fioscope.report.headline import Headline, headline
+from fioscope.report.job_files import JobFile, job_files
+from fioscope.report.privacy import anonymous, hider, without_passwords
+from fioscope.report.sections import Section, sections
+from fioscope.report.summaries.registry import summaries
+from fioscope.report.summaries.summary import Summary
+from fioscope.report.table import Table
+
+_NAMED_IN_TITLE = 4
+
+
+class Report(NamedTuple):
+    title: str
+    summary: str
+    colours: Mapping[str, str]
+    """By label."""
+    headline: Headline
+    summaries: Sequence[Summary]
+    findings: list[Finding]
+    caveats: Sequence[str]
+    sections: Sequence[Section]
+    points: Sequence[Point]
+    circumstances: Table
+    job_files: Sequence[JobFile]
+    jobs_left_out: int
+    problems: Sequence[Problem]
+    """As they are to be shown."""
+    credit: str
+    command: str
+
+
+def report_content(
+    dataset: Dataset,
+    questions: Questions,
+    watch: Watch,
+    title: str | None = None,
+    hide_private: bool = False,
+    is_static: bool = False,
+    command: str = "",
+) -> tuple[Report, list[Problem]]:
+    """The report, and the problems met in the logs on the way. A static one has one view of each chart."""
+    dataset = without_passwords(dataset)
+    hide = hider(dataset) if hide_private else str
+    files, left_out = job_files(dataset)
+    lacking = [point for point in dataset.points if not point.parts and not point.stats]
+    points, problems = with_figures(dataset.points, ChartOptions.of(dataset, watch=watch), lacking)
+    dataset = dataset._replace(points=tuple(points))
+    shown = anonymous(dataset, hide) if hide_private else dataset
+    findings, in_logs = find(shown, questions, watch)
+    options = ChartOptions.of(shown, watch=watch, findings=findings, questions=questions)
+    charts = list(sections(shown.points, options, is_static))
+    in_charts = (problem for section in charts for view in section.views for problem in view.chart.problems)
+    problems = list(dict.fromkeys([*problems, *in_logs, *in_charts]))
+    labels = list(dict.fromkeys(point.label for point in shown.points))
+    named = ", ".join(labels) if len(labels) <= _NAMED_IN_TITLE else counted(len(labels), "set")
+    report = Report(
+        title or f"Storage benchmark: {named}",
+        _summary(shown.points),
+        {str(label): look.colour for label, look in looks("label", labels, options).items()},
+        headline(shown.points, findings),
+        summaries(shown, findings, watch),
+        findings,
+        _caveats(shown.points),
+        charts,
+        shown.points,
+        circumstances_table(shown.circumstances),
+        [JobFile(*map(hide, file)) for file in files],
+        left_out,
+        [Problem(*map(hide, problem)) for problem in (*dataset.problems, *problems)],
+        credit(shown.points),
+        "" if hide_private else command,
+    )
+    return report, problems
+
+
+def _summary(points: Sequence[Point]) -> str:
+    statuses = [point.status for point in points]
+    unsound = (f"{statuses.count(status)} {status}" for status in ("failed", "incomplete") if status in statuses)
+    counts = ", ".join([counted(len(points), "point"), *unsound])
+    return f"{counts}. Latency is total latency, from submitting an I/O to its completion."
+
+
+def _caveats(points: Sequence[Point]) -> list[str]:
+    by_message = group_by(
+        ((caveat.message, point) for point in points for caveat in point.caveats), lambda pair: pair[0]
+    )
+    caveats = []
+    for message, pairs in by_message.items():
+        labels = list(dict.fromkeys(point.label for _, point in pairs))
+        whose = ", ".join(labels) if len(labels) <= _NAMED_IN_TITLE else counted(len(labels), "set")
+        caveats.append(f"{whose}, {counted(len(pairs), 'point')}: {message}")
+    return caveats

@@ -1,0 +1,97 @@
+"""The figures that a report opens with: for each set and pattern, the rate to quote and the latency that it cost."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from fioscope.charts.choice import facet_titles, facets
+from fioscope.charts.options import ChartOptions
+from fioscope.charts.readings import Subject, subject
+from fioscope.model.finding import FALSE_FIGURES, Finding
+from fioscope.model.point import Point
+from fioscope.model.units import format_bandwidth, format_latency
+from fioscope.model.workload import LOAD_KEYS, describe, group_by
+from fioscope.report.table import Table
+
+_MOST_PATTERNS = 8
+_MOST_SETS = 24
+
+
+class Answer(NamedTuple):
+    rate: str
+    cost: str
+    """Latency and load."""
+    basis: str
+    doubt: str
+
+
+class Headline(NamedTuple):
+    patterns: Sequence[str]
+    rows: Sequence[tuple[str, Sequence[Answer | None]]]
+    """By label."""
+    note: str
+
+    def table(self) -> Table:
+        def cell(answer: Answer | None) -> str:
+            return f"{answer.rate} {'; '.join(filter(None, answer[1:]))}".strip() if answer else "-"
+
+        rows = [[label, *map(cell, answers)] for label, answers in self.rows]
+        return Table(["", *self.patterns], [False] * (len(self.patterns) + 1), rows, [self.note] * bool(self.note))
+
+
+def headline(points: Sequence[Point], findings: Sequence[Finding]) -> Headline:
+    sound = [point for point in points if point.status == "ok" and point.total]
+    if not sound:
+        return Headline([], [], "")
+    about = subject(sound, ChartOptions())
+    everything = facets(about.points, ["label", "hosts", *LOAD_KEYS])
+    # Of a long sweep, both ends say most.
+    steps = {round(step * (len(everything) - 1) / (_MOST_PATTERNS - 1)) for step in range(_MOST_PATTERNS)}
+    patterns = [facet for index, facet in enumerate(everything) if index in steps]
+    shared, titles = facet_titles(patterns)
+    by_point = group_by(((each, finding) for finding in findings for each in finding.points), lambda pair: pair[0])
+    runs = [group_by(facet.points, lambda point: point.label) for facet in patterns]
+    labels = list(dict.fromkeys(point.label for point in sound))
+
+    def answer(found: Sequence[Point]) -> Answer:
+        return _answer(about, found, [finding for point in found for _, finding in by_point.get(point.id, ())])
+
+    rows = [(label, [answer(its[label]) if label in its else None for its in runs]) for label in labels[:_MOST_SETS]]
+    cuts = [
+        f"{shown} of {whole} {noun}"
+        for shown, whole, noun in ((len(patterns), len(everything), "patterns"), (len(rows), len(labels), "sets"))
+        if shown < whole
+    ]
+    note = f"These are {' and '.join(cuts)}; the table has all." * bool(cuts)
+    names = [title or shared or "Result" for title in titles]
+    return Headline(
+        names, [row for row in rows if any(row[1])], f"All: {shared}. {note}".strip() if shared and titles[0] else note
+    )
+
+
+def _answer(about: Subject, points: Sequence[Point], findings: Sequence[Finding]) -> Answer:
+    rate, *latencies = about.metrics(points)
+    loads = list(group_by(points, lambda point: tuple(map(point.value, ("hosts", *LOAD_KEYS)))).values())
+    runs = max(loads, key=lambda its: reading.value if (reading := about.reading(its, rate)) else -1)
+    basis = f"the highest of {len(loads)} loads" * (len(loads) > 1)
+    for kind, _, ids, _, evidence in findings:
+        if isinstance(limit := evidence.get("target_ns"), float):
+            target = f"a {evidence['target']} latency of {format_latency(limit)}"
+            if kind == "iops-at-latency":
+                runs, basis = [point for point in points if point.id in ids], f"the most within {target}"
+            else:
+                basis = ", ".join(filter(None, (basis, f"not within {target}")))
+    ids = tuple(point.id for point in runs)
+    own = [finding for finding in findings if set(ids) & set(finding.points)]
+    floors = [floor for each in own if isinstance(floor := each.evidence.get("after_bw_bytes"), int | float)]
+    if floors:
+        basis = f"{format_bandwidth(min(floors))} after its cliff"
+    value, cost = about.reading(runs, rate), next((about.reading(runs, latency) for latency in latencies), None)
+    costs = [f"at {format_latency(cost.value)}" if cost else "", describe(runs[0].params, [*LOAD_KEYS, "hosts"])]
+    doubts = dict.fromkeys(finding.kind for finding in own if finding.kind in FALSE_FIGURES)
+    doubt = f"doubtful: {', '.join(doubts)}" if doubts else "see the caveats" * any(point.caveats for point in runs)
+    return Answer(
+        rate.with_unit(value.value) if value else "unknown",
+        ", ".join(filter(None, (*costs, f"mean of {len(runs)} runs" * (len(runs) > 1)))),
+        basis,
+        doubt,
+    )

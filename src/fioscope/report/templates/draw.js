@@ -1,0 +1,145 @@
+// Places a chart's description. Every figure in it is final; users' text only ever goes in as text.
+
+const THEMES = JSON.parse(document.getElementById("themes").textContent);
+const FONT = "system-ui, sans-serif";
+const AXES = ["xaxis", "yaxis"];
+const MARKERS = { square: "■", "triangle-down": "▼", cross: "✚", pentagon: "⬟", x: "✖", star: "★", circle: "●" };
+const prefersDark = matchMedia("(prefers-color-scheme: dark)");
+const hiddenSets = new Set();
+
+function theme() {
+  const root = document.documentElement;
+  if (root.classList.contains("printing")) return THEMES.light;
+  return THEMES[root.dataset.theme ?? (prefersDark.matches ? "dark" : "light")];
+}
+
+const themed = (colour) => theme().swaps[colour] ?? theme()[colour] ?? colour;
+
+function element(tag, className, ...children) {
+  const made = document.createElement(tag);
+  if (className) made.className = className;
+  made.append(...children);
+  return made;
+}
+
+function swatch(colour) {
+  const made = element("i");
+  made.dataset.colour = colour;
+  made.style.background = themed(colour);
+  return made;
+}
+
+function legend(entries) {
+  return element("div", "legend", ...entries.map(([name, colour]) => element("span", "", swatch(colour), name)));
+}
+
+function figures({ headings, entries }) {
+  const row = (tag, cells) => element("tr", "", ...cells.map((text, at) => element(tag, at ? "number" : "", text)));
+  const rows = entries.filter((entry) => !hiddenSets.has(entry.set)).map((entry) => {
+    const made = row("td", entry.cells);
+    const sign = entry.marker ? element("span", "", `${MARKERS[entry.marker]} `) : entry.color && swatch(entry.color);
+    if (entry.marker) sign.style.color = themed(entry.color);
+    else if (sign && entry.dash !== "solid") made.firstChild.append(` (${entry.dash})`);
+    made.firstChild.prepend(sign ?? "");
+    return made;
+  });
+  const head = headings.some(Boolean) ? element("thead", "", row("th", headings)) : "";
+  return element("div", "figures", element("table", "", head, element("tbody", "", ...rows)));
+}
+
+function template() {
+  const { ink, soft_ink, edge, grid, paper } = theme();
+  const axis = {
+    linecolor: edge, tickcolor: edge, gridcolor: grid, zeroline: false, automargin: false, tickangle: 0,
+    tickfont: { color: soft_ink }, title: { font: { size: 12, color: soft_ink }, standoff: 6 },
+  };
+  return {
+    layout: {
+      font: { family: FONT, size: 11, color: ink }, paper_bgcolor: paper, plot_bgcolor: paper, showlegend: false,
+      barmode: "overlay", hovermode: "closest", xaxis: { ...axis, showline: true, ticks: "outside", ticklen: 3 },
+      yaxis: { ...axis, ticklabelstandoff: 4 },
+      hoverlabel: { bgcolor: paper, bordercolor: edge, align: "left", font: { family: FONT, size: 12, color: ink } },
+    },
+    data: { bar: [{ constraintext: "none", marker: { line: { width: 0 } }, textfont: { size: 10.5, color: ink } }] },
+  };
+}
+
+function withTheme(key, value) {
+  if (key === "colorscale") return theme().ramps[value].map((stop, at, stops) => [at / (stops.length - 1), stop]);
+  if (key !== "color" && key !== "fillcolor") return value;
+  return Array.isArray(value) ? value.map(themed) : themed(value);
+}
+
+// Our ticks suit only the whole range; for any other, plotly chooses.
+function ticksFor(axis, isWhole) {
+  if (axis.zoomedSuffix === undefined) return {};
+  const hasPrefixes = axis.type === "log" || axis.ticktext.some((text) => /[kM]$/.test(text));
+  return isWhole
+    ? { tickmode: "array", tickformat: "", ticksuffix: "" }
+    : { tickmode: "auto", nticks: 6, tickformat: hasPrefixes ? "~s" : "", ticksuffix: axis.zoomedSuffix };
+}
+
+function plot(area, panel, isBesideAnother) {
+  const { data, layout } = JSON.parse(JSON.stringify(panel), withTheme);
+  const shown = data.filter((trace) => !hiddenSets.has(trace.set));
+  layout.shapes = layout.shapes?.filter((shape) => !hiddenSets.has(shape.set));
+  if (isBesideAnother) Object.assign(layout.yaxis, { showticklabels: false }), (layout.margin.l = 14);
+  // With a set hidden, the others get its room.
+  const loose = AXES.filter((name) => shown.length && shown.length < data.length && "zoomedSuffix" in layout[name]);
+  for (const name of loose) {
+    const rangemode = layout[name].range[0] === 0 ? "tozero" : "normal";
+    Object.assign(layout[name], { autorange: true, range: undefined, rangemode }, ticksFor(layout[name], false));
+  }
+  const isTouch = matchMedia("(pointer: coarse)").matches; // there, a drag must scroll the page
+  Object.assign(layout, { template: template(), height: panel.height, width: area.clientWidth });
+  layout.dragmode = isTouch ? false : "zoom";
+  const config = { displayModeBar: false, showTips: false, typesetMath: false, doubleClick: "reset", showAxisRangeEntryBoxes: false };
+  Plotly.newPlot(area, shown, layout, config);
+  area.whole = Object.fromEntries(AXES.map((name) => [name, [...area.layout[name].range]]));
+  area.on("plotly_relayout", (change) => {
+    if (Object.keys(change).some((key) => key.endsWith("tickmode"))) return;
+    const ticks = AXES.flatMap((name) => {
+      const isWhole = !loose.includes(name) && String(area.layout[name].range) === String(area.whole[name]);
+      return Object.entries(ticksFor(panel.layout[name], isWhole)).map(([key, value]) => [`${name}.${key}`, value]);
+    });
+    if (ticks.length) Plotly.relayout(area, Object.fromEntries(ticks));
+  });
+}
+
+function draw(drawing, chart) {
+  drawing.querySelectorAll(".plot").forEach((area) => Plotly.purge(area));
+  const areas = [];
+  const panelElement = (panel) => {
+    const area = Object.assign(element("div", "plot"), { tabIndex: 0 });
+    area.setAttribute("role", "img");
+    area.setAttribute("aria-label", [chart.title, panel.title, panel.layout.yaxis.title.text].filter(Boolean).join(", "));
+    area.style.height = `${panel.height}px`;
+    areas.push([area, panel]);
+    return element("div", "panel", panel.title && element("h4", "", panel.title), legend(panel.legend ?? []), area);
+  };
+  const isShown = (panel) => !hiddenSets.has(panel.set) && panel.data.some((trace) => !hiddenSets.has(trace.set));
+  const rows = chart.rows.map((stacks) => {
+    const made = stacks.map((panels) => panels.filter(isShown)).filter((panels) => panels.length).map((panels) => {
+      const stack = element("div", "stack", ...panels.map(panelElement));
+      stack.style.setProperty("--least", `${Math.max(...panels.map((panel) => panel.minWidth))}px`);
+      return stack;
+    });
+    return element("div", "row", ...made);
+  });
+  drawing.replaceChildren(
+    element("h3", "", chart.title),
+    element("p", "soft", chart.subtitle),
+    legend(chart.legend.filter(([name]) => !hiddenSets.has(name))),
+    ...rows,
+    areas.length ? "" : element("p", "soft", "Everything in this chart is hidden."),
+    ...chart.tables.map(figures),
+    ...chart.notes.map((note) => element("p", "remark", note)),
+    element("p", "small", chart.key),
+    element("p", "small", [chart.source, chart.credit].filter(Boolean).join(" · ")),
+  );
+  const isBeside = areas.map(([area, panel]) => {
+    const stack = area.closest(".stack");
+    return panel.follows && stack.previousSibling?.offsetLeft < stack.offsetLeft;
+  });
+  areas.forEach(([area, panel], at) => plot(area, panel, isBeside[at]));
+}
