@@ -1,4 +1,4 @@
-"""An nbdkit plugin: a device that serves 8 requests at once, each in 50 ms times what its schedule says."""
+"""An nbdkit plugin: a device that serves `places` requests at once, each in `service` seconds times its `schedule`."""
 
 import threading
 import time
@@ -6,13 +6,17 @@ import time
 import nbdkit
 
 API_VERSION = 2
-PLACES, SERVICE_S = 8, 0.05
-places = threading.Semaphore(PLACES)
-settings = {}
+settings = {"places": "8", "service": "0.05", "schedule": "1", "size": str(2**34), "trim": "0"}
+device = {"written": 0}
 
 
 def config(key, value):
     settings[key] = value
+
+
+def config_complete():
+    device["places"] = threading.Semaphore(int(settings["places"]))
+    device["schedule"] = compile(settings["schedule"], "schedule", "eval")
 
 
 def thread_model():
@@ -24,21 +28,43 @@ def open(readonly):
 
 
 def get_size(handle):
-    return 2**34
+    return int(settings["size"])
 
 
-def serve(handle):
-    """`schedule` is a Python expression of t, the seconds since the first I/O, that gives a factor; None stalls."""
-    with places:
-        began = handle.setdefault("began", time.monotonic())
-        while (factor := eval(settings.get("schedule", "1"), {"t": time.monotonic() - began})) is None:
+def can_trim(handle):
+    return settings["trim"] == "1"
+
+
+def factor(handle):
+    """`schedule` is a Python expression; None stalls.
+
+    It may use t, the seconds since the connection's first I/O; written, the bytes since the last trim; and offset.
+    """
+    began = handle.setdefault("began", time.monotonic())
+    names = {"t": time.monotonic() - began, "written": device["written"], "offset": handle["offset"]}
+    return eval(device["schedule"], names)
+
+
+def serve(handle, offset):
+    with device["places"]:
+        handle["offset"] = offset
+        while (slowness := factor(handle)) is None:
             time.sleep(0.01)
-        time.sleep(SERVICE_S * factor)
+        time.sleep(float(settings["service"]) * slowness)
 
 
 def pread(handle, buffer, offset, flags):
-    serve(handle)
+    serve(handle, offset)
 
 
 def pwrite(handle, buffer, offset, flags):
-    serve(handle)
+    serve(handle, offset)
+    device["written"] += len(buffer)
+
+
+def trim(handle, count, offset, flags):
+    device["written"] = 0
+
+
+def flush(handle, flags):
+    pass

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from fioscope.analysis.media import Drive, in_flight, is_small_random
@@ -61,6 +62,28 @@ def parse_latency_target(text: str) -> LatencyTarget:
     return LatencyTarget(float(f"{match[1]}.{match[2]}") if match[1] else None, limit)
 
 
+def statistic_name(target: LatencyTarget) -> str:
+    return "mean" if target.percent is None else f"p{target.percent:g}"
+
+
+def latency_target_text(target: LatencyTarget) -> str:
+    """What `parse_latency_target` reads back."""
+    return f"{statistic_name(target)}={f'{target.limit_ns / 1e6:.9f}'.rstrip('0').rstrip('.')}ms"
+
+
+def latency_of(stats: IoStats, target: LatencyTarget) -> float | None:
+    """The figure that the target limits."""
+    return stats.lat and stats.lat.mean_ns if target.percent is None else stats.percentile(target.percent)[0]
+
+
+def searched_target(points: Sequence[Point]) -> LatencyTarget | None:
+    """That of the search which these points come from, if they share one."""
+    texts = {str(point.step["latency_target"]) for point in points if "latency_target" in point.step}
+    with suppress(UsageError):
+        return parse_latency_target(texts.pop()) if len(texts) == 1 else None
+    return None
+
+
 def capacity_findings(points: Sequence[Point], drive: Drive, questions: Questions) -> Iterator[Finding]:
     """For the sound points of one label."""
     keys = [key for key in workload_keys(points) if key not in LOAD_KEYS]
@@ -71,15 +94,16 @@ def capacity_findings(points: Sequence[Point], drive: Drive, questions: Question
             pooled = merge_stats([point.stats["total"] for point in runs])
             cells.append(_Cell(runs, (pooled.iops or 0) / len(runs), pooled))
         pattern = describe(family[0].params, keys) or "this workload"
-        if questions.latency_target or is_small_random(family[0]):
-            yield from _at_latency(cells, pattern, drive, questions)
+        asked = questions._replace(latency_target=questions.latency_target or searched_target(family))
+        if asked.latency_target or is_small_random(family[0]):
+            yield from _at_latency(cells, pattern, drive, asked)
         yield from _scaling(cells, pattern)
 
 
 def _at_latency(cells: Sequence[_Cell], pattern: str, drive: Drive, questions: Questions) -> Iterator[Finding]:
     target = questions.latency_target or _USUAL_TARGETS[drive.media]
     timed = [(latency, cell) for cell in cells if (latency := cell.latency(target)) is not None]
-    statistic = "mean" if target.percent is None else f"p{target.percent:g}"
+    statistic = statistic_name(target)
     if not timed and not questions.latency_target:
         return
     if timed and target.percent and timed[0][1].points[0].stats["total"].percentile(target.percent)[1] == "clat":
@@ -111,7 +135,7 @@ def _at_latency(cells: Sequence[_Cell], pattern: str, drive: Drive, questions: Q
         message += (
             f" {format_number(questions.iops_goal)} IOPS take {counted(drives, 'such drive')}, before any redundancy."
         )
-    elif len(cells) == 1:
+    elif len(cells) == 1 and not searched_target(best.points):
         message += " No other load was measured."
     yield best.finding("iops-at-latency", message, latency_ns=latency, highest_iops=highest, drives=drives, **asked)
 

@@ -2,88 +2,118 @@
 
 from collections.abc import Iterator, Sequence
 
+from fioscope.analysis.capacity import statistic_name
 from fioscope.bench.circumstances import identification
-from fioscope.bench.extent import in_bytes, last_byte_used
-from fioscope.bench.job import Job
+from fioscope.bench.estimate import ASSUMPTION, Estimate, estimate, summed
+from fioscope.bench.extent import last_byte_used
 from fioscope.bench.known_options import why_it_writes
 from fioscope.bench.preflight import Preflight, Turn
-from fioscope.bench.target import Target
-from fioscope.model.units import counted, format_duration, format_size
-from fioscope.model.workload import MIXED_MODES, describe, group_by
-from fioscope.readers.fio_options import is_on, mode_of, whole_number
+from fioscope.bench.preparation import Discard, Fill, Idle
+from fioscope.bench.rounds import Rounds
+from fioscope.bench.search import Search
+from fioscope.bench.steps import Step
+from fioscope.model.units import counted, format_duration, format_latency, format_size
+from fioscope.model.workload import describe, group_by
 
-START_UP_S = 0.3
-"""What fio takes to start and to end."""
-_EXAMPLE_RATE = 500e6
 _LISTED_WORKLOADS = 10
+_LONG_RUN_S = 1800
+
+Batches = Sequence[Sequence[Turn]]
 
 
-def expected_seconds(batches: Sequence[Sequence[Turn]]) -> float:
-    """Jobs that run until they have done their size count for nothing."""
-    return sum(max(turn.job.expected_s or 0 for turn in batch) + START_UP_S for batch in batches)
+def batch_estimate(checked: Preflight, batch: Sequence[Turn], at_floor: bool = False) -> Estimate:
+    """That of its longest job, with the pause before it."""
+    each = (estimate(turn.job, checked.targets[turn.slot.target].size, at_floor) for turn in batch)
+    longest = max(each, key=lambda found: found.seconds)
+    return longest._replace(timed_s=longest.timed_s + max(turn.slot.workload.pause_s for turn in batch))
 
 
 def plan_summary(checked: Preflight) -> str:
     plan = checked.plan
     turns = [turn for batch in checked.batches for turn in batch]
-    lines = [plan.description] if plan.description else []
-    length = f"about {format_duration(expected_seconds(checked.batches))}"
-    if unknown := sum(turn.job.expected_s is None for turn in turns):
-        length = (
-            "as long as their sizes take"
-            if unknown == len(turns)
-            else f"{length} and {counted(unknown, 'job')} of unknown length"
-        )
+    can_grow = any(len(step.longest_outline()) > len(step.outline()) for step in plan.steps)
+    longest = checked.missing(longest=True) if can_grow else checked.batches
+    least = summed([batch_estimate(checked, batch, at_floor=True) for batch in checked.batches])
+    most = summed([batch_estimate(checked, batch) for batch in longest])
+    length = f"about {format_duration(least.seconds)}"
+    if most.seconds > 1.05 * least.seconds:
+        length += f" and at most {format_duration(most.seconds)}"
     rounds = f" in {plan.repeat} rounds" if plan.repeat > 1 else ""
     together = ", on all targets at once" if plan.parallel and len(plan.targets) > 1 else ""
-    lines.append(f"Plan: {counted(len(turns), 'point')}{rounds}{together}, {length}.")
-    families = group_by((turn.job.params for turn in turns), lambda params: describe(params, ("rw", "bs", "rwmixread")))
-    for name, members in list(families.items())[:_LISTED_WORKLOADS]:
-        depths, jobs = (
-            ", ".join(dict.fromkeys(str(params[key] or "mixed") for params in members))
-            for key in ("iodepth", "numjobs")
+    lines = [plan.description] if plan.description else []
+    count = f"{'about ' * can_grow}{counted(len(turns), 'point')}"
+    lines.append(f"{'Rehearsal' if plan.rehearsal else 'Plan'}: {count}{rounds}{together}, {length}.")
+    if least.sized_bytes:
+        lines.append(
+            f"  Of that, {format_duration(least.sized_s)} for {format_size(least.sized_bytes)} depend on the drive, "
+            f"and are counted {ASSUMPTION}."
         )
-        lines.append(f"  {name or 'mixed jobs'}: depth {depths}; jobs {jobs}")
-    if len(families) > _LISTED_WORKLOADS:
-        lines.append(f"  and {len(families) - _LISTED_WORKLOADS} more")
-    for index, target in enumerate(checked.targets):
-        if jobs_on_it := checked.jobs_on(index):
-            lines += _target_lines(target, jobs_on_it)
+    if any(step.kind != "sweep" for step in plan.steps):
+        lines.append(f"  Steps: {'; '.join(map(_step_words, plan.steps))}.")
+    lines += _workload_lines(turns, plan.steps)
+    for index in range(len(checked.targets)):
+        if checked.jobs_on(index):
+            lines += _target_lines(checked, index, longest)
     return "\n".join(lines)
 
 
-def _target_lines(target: Target, jobs: Sequence[Job]) -> Iterator[str]:
-    size, written = format_size(target.size), _amount_written(target, jobs)
-    if target.kind == "directory":
+def is_long(checked: Preflight) -> bool:
+    return sum(batch_estimate(checked, batch).seconds for batch in checked.batches) > _LONG_RUN_S
+
+
+def _step_words(step: Step) -> str:
+    if isinstance(step, Idle):
+        return f"idle for {format_duration(step.seconds)}"
+    if isinstance(step, Fill) and (step.passes or 1) > 1:
+        return f"{step.kind} in {step.passes} passes"
+    if isinstance(step, Rounds):
+        return f"rounds until steady, at most {step.max_rounds}"
+    if isinstance(step, Search):
+        target = step.latency_target
+        return f"search for the most IOPS within a {statistic_name(target)} of {format_latency(target.limit_ns)}"
+    return "measure" if step.kind == "sweep" and not step.prepares else step.kind
+
+
+def _workload_lines(turns: Sequence[Turn], steps: Sequence[Step]) -> Iterator[str]:
+    shown = (turn for turn in turns if not isinstance(steps[turn.slot.step], Discard | Fill))
+    families = group_by(shown, lambda turn: describe(turn.job.params, ("rw", "bs", "rwmixread")))
+    for name, members in list(families.items())[:_LISTED_WORKLOADS]:
+        depths, jobs = (
+            ", ".join(dict.fromkeys(str(turn.job.params[key] or "mixed") for turn in members))
+            for key in ("iodepth", "numjobs")
+        )
+        is_searched = all(isinstance(steps[turn.slot.step], Search) for turn in members)
+        loads = "depth and jobs as found" if is_searched else f"depth {depths}; jobs {jobs}"
+        yield f"  {name or 'mixed jobs'}: {loads}"
+    if len(families) > _LISTED_WORKLOADS:
+        yield f"  and {len(families) - _LISTED_WORKLOADS} more"
+
+
+def _target_lines(checked: Preflight, index: int, longest: Batches) -> Iterator[str]:
+    target = checked.targets[index]
+    turns = [turn for batch in longest for turn in batch if turn.slot.target == index]
+    size, written = format_size(target.size), _amount_written(summed([estimate(job, target.size) for _, job in turns]))
+    if fill := checked.scratch_fill(index):
         yield (
             f"Target: {target.spec.path}, through a scratch file of {size} that is filled first and removed afterwards."
         )
-        yield f"  Writes: {size} to fill it{f', then {written}' if written else ''}."
+        filled = format_size(estimate(fill, target.size).written_bytes)
+        yield f"  Writes: {filled} to fill it{f', then {written}' if written else ''}."
+        return
+    if target.kind == "directory":
+        yield f"Target: {target.spec.path}, through a scratch file of {size} that is removed afterwards."
     else:
         yield f"Target: {target.spec.path} ({'NBD export' if target.kind == 'nbd' else target.kind}, {size})."
-        yield f"  Writes: {written or 'none'}."
+    discards = "a discard" if any(turn.slot.workload.is_discard for turn in turns) else None
+    yield f"  Writes: {', then '.join(filter(None, (discards, written))) or 'none'}."
 
 
-def _amount_written(target: Target, jobs: Sequence[Job]) -> str | None:
-    fixed, seconds = 0, 0.0
-    for job in jobs:
-        writing = [section for section in job.sections if why_it_writes(section.options)]
-        timed = [section for section in writing if is_on(section.options, "time_based") and section.seconds("runtime")]
-        seconds += max((section.seconds("runtime") + section.seconds("ramp_time") for section in timed), default=0)
-        for section in (section for section in writing if section not in timed):
-            options = section.options
-            size = in_bytes(options, "io_size", target.size) or in_bytes(options, "size", target.size) or target.size
-            reads = (
-                (whole_number(options.get("rwmixread", "50")) or 0)
-                if mode_of(options.get("rw", "")) in MIXED_MODES
-                else 0
-            )
-            fixed += size * section.jobs * (whole_number(options.get("loops", "1")) or 1) * (100 - reads) // 100
-    amounts = [f"up to {format_size(fixed)}"] if fixed else []
-    if seconds:
+def _amount_written(total: Estimate) -> str | None:
+    amounts = [f"up to {format_size(total.written_bytes)}"] if total.written_bytes else []
+    if total.writing_s:
         amounts.append(
-            f"as much as it takes in {format_duration(seconds)} ({format_size(round(seconds * _EXAMPLE_RATE))} at "
-            "500 MB/s)"
+            f"as much as it takes in {format_duration(total.writing_s)} "
+            f"({format_size(total.guessed_bytes)} {ASSUMPTION})"
         )
     return " and ".join(amounts) or None
 

@@ -1,5 +1,6 @@
 """Holds a target for one run. Every lock goes with the process, however it ends."""
 
+import ctypes
 import errno
 import fcntl
 import hashlib
@@ -107,6 +108,17 @@ def _make_scratch(target: Target, stack: ExitStack, note: Callable[[str], None])
         lock(descriptor)
     os.ftruncate(descriptor, target.size)  # at its full length, fio will not lay it out by itself
     return replace(target, scratch=path, descriptor=descriptor, allows_direct_io=allows_direct_io(path))
+
+
+def empty_scratch(target: Target) -> None:
+    """Make the scratch file like one that fio has just created: at its length, allocated, and never written."""
+    assert target.scratch and target.descriptor is not None
+    os.ftruncate(target.descriptor, 0)
+    os.ftruncate(target.descriptor, target.size)
+    if sys.platform == "linux":  # not posix_fallocate, which writes where the file system cannot allocate
+        library = ctypes.CDLL(None)
+        allocate = getattr(library, "fallocate64", None) or library.fallocate
+        allocate(target.descriptor, 0, ctypes.c_int64(0), ctypes.c_int64(target.size))
 
 
 def _remove(path: str, note: Callable[[str], None]) -> None:

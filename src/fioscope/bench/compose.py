@@ -11,6 +11,7 @@ from fioscope.bench.extent import EXTENT_KEYS, in_bytes, overshoot, reach
 from fioscope.bench.job import LOG_PREFIX, Job, Options, Section, Workload
 from fioscope.bench.known_options import SIDE_FILE_OPTIONS, TARGET_OPTIONS, why_it_writes
 from fioscope.bench.regions import in_own_regions
+from fioscope.bench.rehearsal import in_miniature
 from fioscope.bench.target import Target
 from fioscope.model.errors import UsageError
 from fioscope.model.units import GIB, MIB, format_size
@@ -19,12 +20,15 @@ from fioscope.readers.fio_options import LOG_OPTIONS, fio_seconds, fio_size, is_
 
 DEFAULT_RUNTIME_S = 30.0
 DEFAULT_SCRATCH_BYTES = GIB
-FILL = Workload({"rw": "write", "bs": str(MIB), "iodepth": "8"}, role="prepare")
+FILL = Workload({"rw": "write", "bs": str(MIB), "iodepth": "8"}, role="prepare", passes=1)
 
 _LONGEST_RAMP_S = 2.0
 _LOG_INTERVALS_MS = (1000, 2000, 5000, 10_000, 30_000, 60_000)
 _MOST_LOG_ROWS = 200_000
 _MOST_HISTOGRAM_ROWS = 2000  # fio keeps 15 kB in memory for each
+_LOG_INTERVALS_BY_SIZE = ((4 * GIB, 250), (256 * GIB, 500), (math.inf, 1000))
+_LARGEST_SAMPLE = 128 * MIB
+_DISCARD_BLOCK = 64 * MIB
 _REPLACED_BY = {"bs": ("bsrange", "bssplit")}
 
 
@@ -34,19 +38,26 @@ class Composer:
     """Given whether I/O is direct."""
     size: int | None
     memory_bytes: int | None
+    rehearsal_s: float | None = None
+    """In a rehearsal, how long each job may run."""
 
     def job(self, workload: Workload, target: Target, seed: int) -> Job:
         if workload.sections:
             sections = tuple(self._own_sections(workload, target))
+        elif workload.is_discard:
+            sections = tuple(self._discarding(target))
         else:
             options = self._tuned(workload, target)
             sections = (Section(_job_name(mode_of(options["rw"])), options),)
+        if self.rehearsal_s:
+            sections = tuple(in_miniature(section, target.size, self.rehearsal_s) for section in sections)
         jobs = sum(section.jobs for section in sections)
         sections = tuple(Section(name, _finished(options, target, seed, jobs)) for name, options in sections)
         for section in sections:
             _check_figures(section, target)
         caveats = cache_caveats(sections, target, self.memory_bytes) if workload.role != "prepare" else ()
-        return Job(sections, workload.role, tuple(dict.fromkeys(caveats)))
+        floor_s = None if self.rehearsal_s or workload.passes else workload.floor_s
+        return Job(sections, workload.role, tuple(dict.fromkeys(caveats)), floor_s)
 
     def scratch_size(self, workloads: Sequence[Workload]) -> int:
         """Large enough for every job, in whole MiB so that the fill covers it."""
@@ -65,21 +76,68 @@ class Composer:
         is_write = why_it_writes({"rw": asked["rw"]}) is not None
         options = {key: value for key, value in asked.items() if key in ("rw", "bs", "iodepth", "numjobs")}
         if target.kind != "nbd":
-            options |= {"ioengine": asked.get("ioengine") or self.best_engine(direct), "direct": str(int(direct))}
+            engine = asked.get("ioengine") or workload.engine or self.best_engine(direct)
+            options |= {"ioengine": engine, "direct": str(int(direct))}
+        elif workload.engine:
+            raise UsageError(
+                f"This test needs the {workload.engine} engine, which cannot reach an NBD export; "
+                "name a directory, a file or a block device."
+            )
         if mode_of(asked["rw"]) in MIXED_MODES:
             options["rwmixread"] = "50"
         if is_write:
             # By default fio writes one buffer over and over, which compresses 19:1.
             options |= {} if asked.keys() & {"zero_buffers", "buffer_pattern"} else {"refill_buffers": "1"}
             options |= {"end_fsync": "1"} if not direct or workload.role == "prepare" else {}
-        if workload.role == "prepare":
+        if workload is FILL:  # of the whole scratch file, which a job's own size can make larger than --size
             return options | {"size": str(target.size), "group_reporting": "1"}
+        if workload.passes:
+            return _overlaid(options | self._passes(workload, target) | {"group_reporting": "1"}, asked)
 
         runtime_s = fio_seconds(asked.get("runtime")) or workload.runtime_s or DEFAULT_RUNTIME_S
         # What a ramp left in the page cache would be flushed on the measurement's time.
         usual_ramp_s = 0 if is_write and not direct else min(_LONGEST_RAMP_S, runtime_s / 10)
         options |= _timing(runtime_s, usual_ramp_s if workload.ramp_s is None else workload.ramp_s)
         return _overlaid(options | self._ranges(asked, target) | {"group_reporting": "1"}, asked)
+
+    def _passes(self, workload: Workload, target: Target) -> dict[str, str]:
+        """For a job that ends when it has done its size. A ramp would hide the start, which is part of the answer."""
+        asked, passes = workload.options, workload.passes or 1
+        options = self._sample(workload, target) if workload.sample else self._ranges(asked, target)
+        size = in_bytes({**options, **asked}, "size", target.size) or target.size
+        jobs = whole_number(asked.get("numjobs", "1")) or 1
+        if asked["rw"].startswith("rand"):  # the jobs share the range, and so the work
+            options["io_size"] = str(max(size * passes // jobs, fio_size(asked["bs"]) or 1))
+        elif passes > 1:
+            options["loops"] = str(passes)
+        if workload.runtime_s:
+            options["runtime"] = _time(workload.runtime_s)
+        if workload.ramp_s:
+            options["ramp_time"] = _time(workload.ramp_s)
+        interval = next(interval for most, interval in _LOG_INTERVALS_BY_SIZE if size * passes <= most)
+        return options | {"log_avg_msec": str(interval)}
+
+    def _span(self, target: Target) -> int:
+        return min(self.size or target.size, target.size)
+
+    def _sample(self, workload: Workload, target: Target) -> dict[str, str]:
+        """The first sample starts at the first sector, and the last ends within a block of the last."""
+        index, count = workload.sample or (0, 2)
+        block, span = fio_size(workload.options["bs"]) or MIB, self._span(target)
+        jobs = whole_number(workload.options.get("numjobs", "1")) or 1
+        size = max(1, min(span // count, _LARGEST_SAMPLE) // jobs // block) * block
+        offset = max(0, span - size * jobs) * index // (count - 1) // block * block
+        return {"offset": str(offset), "size": str(size)} | ({"offset_increment": str(size)} if jobs > 1 else {})
+
+    def _discarding(self, target: Target) -> Iterator[Section]:
+        """fio does whole blocks only, so a second job takes what is left at the end."""
+        span = self._span(target) // target.sector_bytes * target.sector_bytes
+        whole = span // _DISCARD_BLOCK * _DISCARD_BLOCK
+        engine = {} if target.kind == "nbd" else {"ioengine": "psync", "direct": "1"}
+        for name, offset, size in (("discard", 0, whole), ("discard-end", whole, span - whole)):
+            if size:
+                extent = {"bs": str(min(size, _DISCARD_BLOCK)), "offset": str(offset), "size": str(size)}
+                yield Section(name, {"rw": "trim", **engine, **extent})
 
     def _ranges(self, asked: Options, target: Target) -> dict[str, str]:
         """Sequential jobs get a region each, or they would read each other's blocks from a cache."""

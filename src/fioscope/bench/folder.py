@@ -47,7 +47,8 @@ def target_folders(names: Sequence[str]) -> list[str]:
     return folders
 
 
-def point_folder(number: int, job: Job, repeat: int) -> str:
+def point_folder(number: int, job: Job, repeat: int, purpose: str | None) -> str:
+    """`purpose` stands for the workload of a job that prepares."""
     params = job.params
     size = params["bs"]
     words = [
@@ -55,7 +56,7 @@ def point_folder(number: int, job: Job, repeat: int) -> str:
         isinstance(size, int) and short_size(size),
         params["iodepth"] and f"d{params['iodepth']}",
     ]
-    words = ["fill"] if job.role == "prepare" else [*words, f"j{params['numjobs']}", repeat > 1 and f"r{repeat}"]
+    words = [purpose] if purpose else [*words, f"j{params['numjobs']}", repeat > 1 and f"r{repeat}"]
     return slug("-".join([f"{number:03}", *map(str, filter(None, words))]))
 
 

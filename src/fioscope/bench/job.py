@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from fioscope.bench.known_options import why_it_writes
-from fioscope.model.point import Caveat, Role, Value, common_params
+from fioscope.model.point import NO_PARAMS, Caveat, Params, Role, Value, common_params
 from fioscope.readers.fio_options import fio_seconds, whole_number
 from fioscope.readers.fio_params import entry_params
 from fioscope.readers.fio_report import Entry
@@ -39,6 +39,25 @@ class Workload(NamedTuple):
     role: Role = "measure"
     expect: tuple[str, ...] = ()
     """Kinds of finding that are intended."""
+    floor_s: float | None = None
+    """From then on it may end once its rate has settled, and `runtime_s` is the ceiling."""
+    passes: int | None = None
+    """It covers its range this many times, and `runtime_s` only caps that."""
+    sample: tuple[int, int] | None = None
+    """Which of how many places, spread from the start of the target to its end."""
+    is_fresh: bool = False
+    """In a directory, it starts on an empty scratch file."""
+    engine: str | None = None
+    """One that the method prescribes."""
+    pause_s: float = 0.0
+    """Idle time before it."""
+    turn: tuple[int, int] = (1, 1)
+    """Which of at most how many runs of the same workload in its step."""
+    is_discard: bool = False
+    is_optional: bool = False
+    """Left out on a target whose sectors are larger than its blocks."""
+    notes: Params = NO_PARAMS
+    """Kept with its points, for the summary."""
 
     @property
     def running(self) -> tuple[Section, ...]:
@@ -54,6 +73,7 @@ class Job(NamedTuple):
     sections: tuple[Section, ...]
     role: Role = "measure"
     caveats: tuple[Caveat, ...] = ()
+    floor_s: float | None = None
 
     def text(self) -> str:
         """Each section is whole, with no [global], so that fio's report records its options truly."""

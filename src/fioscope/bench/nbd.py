@@ -14,7 +14,7 @@ _TIMEOUT_S = 10
 _OPTION_MAGIC = b"IHAVEOPT"
 _ABORT, _INFO = 2, 6
 _ACK, _INFO_REPLY = 1, 3
-_READ_ONLY = 2
+_READ_ONLY, _SEND_TRIM = 2, 32
 
 
 class NbdAddress(NamedTuple):
@@ -35,6 +35,7 @@ class NbdAddress(NamedTuple):
 class Export(NamedTuple):
     size: int
     is_read_only: bool
+    can_trim: bool
 
 
 def parse_uri(uri: str) -> NbdAddress:
@@ -97,7 +98,7 @@ def _export_in(replies: IO[bytes]) -> Export | None:
             return export if kind == _ACK else None
         if len(data) == 12 and data.startswith(b"\0\0"):
             size, flags = struct.unpack(">2xQH", data)
-            export = Export(size, bool(flags & _READ_ONLY))
+            export = Export(size, bool(flags & _READ_ONLY), bool(flags & _SEND_TRIM))
     return None
 
 

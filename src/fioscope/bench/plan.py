@@ -3,8 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from fioscope.bench.steps import Axes, Sweep
+from fioscope.bench.rounds import Rounds
+from fioscope.bench.runtime import Runtime
+from fioscope.bench.search import Search
+from fioscope.bench.steps import Axes, Step, Sweep
+from fioscope.model.errors import UsageError
+from fioscope.model.finding import LatencyTarget
 from fioscope.model.point import Value
+from fioscope.model.workload import LOAD_KEYS
 
 
 @dataclass(frozen=True)
@@ -18,7 +24,7 @@ class TargetSpec:
 
 @dataclass(frozen=True)
 class Plan:
-    steps: tuple[Sweep, ...]
+    steps: tuple[Step, ...]
     targets: tuple[TargetSpec, ...] = ()
     description: str = ""
     size: int | None = None
@@ -27,6 +33,7 @@ class Plan:
     tags: Mapping[str, Value] = field(default_factory=dict)
     writes_optional: bool = False
     """On a target that may not be written, run the reads alone instead of refusing."""
+    rehearsal: bool = False
 
 
 @dataclass(frozen=True)
@@ -35,49 +42,71 @@ class Overrides:
 
     targets: Sequence[TargetSpec] = ()
     axes: Axes = field(default_factory=dict)
-    runtime_s: float | None = None
+    runtime: Runtime | None = None
     ramp_s: float | None = None
     size: int | None = None
     repeat: int | None = None
     parallel: bool = False
     tags: Mapping[str, Value] = field(default_factory=dict)
+    latency_target: LatencyTarget | None = None
+    rehearsal: bool = False
 
 
 def overridden(plan: Plan, flags: Overrides) -> Plan:
-    steps = [
-        replace(
-            step,
-            axes={**step.axes, **flags.axes},
-            runtime_s=flags.runtime_s or step.runtime_s,
-            ramp_s=step.ramp_s if flags.ramp_s is None else flags.ramp_s,
-        )
-        for step in plan.steps
-    ]
+    """Flags change what is measured, not how the drive is prepared for it."""
+    steps = [_changed(step, flags) if isinstance(step, Sweep) and not step.prepares else step for step in plan.steps]
     planned = {spec.path: spec for spec in plan.targets}
     targets = [
         replace(known := planned.get(spec.path, spec), label=spec.label or known.label) for spec in flags.targets
     ]
     return replace(
         plan,
-        steps=tuple(_without_repeats(steps) if flags.axes else steps),
+        steps=tuple(_without_repeats(steps) if flags.axes or flags.latency_target else steps),
         targets=tuple(targets) or plan.targets,
         size=flags.size or plan.size,
         repeat=flags.repeat or plan.repeat,
         parallel=flags.parallel or plan.parallel,
         tags={**plan.tags, **flags.tags},
         writes_optional=plan.writes_optional and "rw" not in flags.axes,
+        rehearsal=flags.rehearsal or plan.rehearsal,
     )
 
 
-def _without_repeats(steps: Sequence[Sweep]) -> list[Sweep]:
+def _changed(step: Sweep, flags: Overrides) -> Sweep:
+    if flags.latency_target:
+        step = _as_search(step, flags.latency_target)
+    step = replace(
+        step,
+        axes={**step.axes, **flags.axes},
+        runtime=flags.runtime or step.runtime,
+        ramp_s=step.ramp_s if flags.ramp_s is None else flags.ramp_s,
+    )
+    return replace(step, track=step.matching_tracks) if isinstance(step, Rounds) else step
+
+
+def _as_search(step: Sweep, target: LatencyTarget) -> Search:
+    if isinstance(step, Search):
+        return replace(step, latency_target=target)
+    if step.sections or step.passes or step.samples or step.engine or isinstance(step, Rounds):
+        raise UsageError(
+            "--latency-target chooses depth and jobs itself, which a job file or this method sets; "
+            "describe the workload with --rw, --bs and --set instead."
+        )
+    axes = {key: values for key, values in step.axes.items() if key not in LOAD_KEYS}
+    return Search(axes, runtime=step.runtime, ramp_s=step.ramp_s, expect=step.expect, latency_target=target)
+
+
+def _without_repeats(steps: Sequence[Step]) -> list[Step]:
     """An axis that is overridden can make several steps ask for the same point."""
     seen: set[object] = set()
-    kept = []
+    kept: list[Step] = []
     for step in steps:
-        if step.sections:
+        if step.prepares:
+            seen.clear()  # the same point on a drive in another state is another point
+        if step.prepares or not isinstance(step, Sweep) or step.sections or isinstance(step, Rounds):
             kept.append(step)
             continue
-        points = {(frozenset(each.options.items()), each.runtime_s): each.options for each in step.outline()}
+        points = {(frozenset(each.options.items()), step.kind, each.runtime_s): each.options for each in step.cells}
         if seen.isdisjoint(points):
             kept.append(step)
         else:

@@ -1,26 +1,32 @@
 """Everything that can be found out, and refused, before anything is touched."""
 
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
 from fioscope.bench.circumstances import memory_bytes
 from fioscope.bench.claims import leftover_scratch_files
-from fioscope.bench.compose import Composer, replaced_options
+from fioscope.bench.compose import DEFAULT_SCRATCH_BYTES, FILL, Composer, replaced_options
+from fioscope.bench.drive_state import why_not_discarded
+from fioscope.bench.extent import EXTENT_KEYS
 from fioscope.bench.fio import Fio
 from fioscope.bench.host import Host
 from fioscope.bench.job import Job, Workload
 from fioscope.bench.known_options import SIDE_FILE_OPTIONS
 from fioscope.bench.plan import Plan, TargetSpec
+from fioscope.bench.rehearsal import seconds_each
 from fioscope.bench.safety import Permissions, overwrites, refusals
-from fioscope.bench.schedule import Slot, outline
-from fioscope.bench.steps import MOST_POINTS
+from fioscope.bench.schedule import Finished, Schedule, Slot
+from fioscope.bench.search import Search
+from fioscope.bench.staleness import stale_keys, unverifiable_keys
+from fioscope.bench.steps import MOST_POINTS, Sweep
 from fioscope.bench.target import Target, allows_direct_io, inspect_target
 from fioscope.bench.usage import Usage, device_usage, file_usage
 from fioscope.model.errors import UnsafeError, UsageError
-from fioscope.model.units import MIB, format_size, short_size
+from fioscope.model.point import Point
+from fioscope.model.units import MIB, counted, format_size, short_size
 from fioscope.model.workload import group_by
 
 _SPARE_BYTES = 256 * MIB
@@ -49,20 +55,58 @@ class Preflight:
     """For each target that will be overwritten, by its index."""
     notes: list[str] = field(default_factory=list)
     refusals: list[str] = field(default_factory=list)
+    finished: dict[str, Sequence[Point]] = field(default_factory=dict)
+    """The points of an earlier run that still count, by slot key."""
+    stale: set[str] = field(default_factory=set)
+    """The keys of those that do not."""
+
+    @property
+    def schedule(self) -> Schedule:
+        return Schedule(self.plan, self.targets)
+
+    def missing(self, longest: bool = False) -> list[list[Turn]]:
+        return [
+            [Turn(slot, self.composer.job(slot.workload, self.targets[slot.target], 1)) for slot in slots]
+            for slots in self.schedule.outline(self.finished, longest)
+            if not all(slot.key in self.finished for slot in slots)
+        ]
+
+    def scratch_fill(self, index: int) -> Job | None:
+        """The job that fills a target's scratch file, if that is needed."""
+        target = self.targets[index]
+        slots = (turn.slot for batch in self.batches for turn in batch if turn.slot.target == index)
+        first = next((slot for slot in slots if not slot.workload.is_fresh), None)
+        if target.kind != "directory" or first is None or self.fills(first):
+            return None
+        return self.composer.job(FILL, target, 1)
+
+    def fills(self, slot: Slot) -> bool:
+        """Whether the slot itself writes all of a scratch file."""
+        workload = slot.workload
+        is_whole = workload.passes and not workload.runtime_s and workload.options.keys().isdisjoint(EXTENT_KEYS)
+        covers = self.targets[slot.target].size < (self.plan.size or DEFAULT_SCRATCH_BYTES) + MIB
+        return bool(is_whole and covers and workload.role == "prepare" and workload.options["rw"] == "write")
 
     def jobs_on(self, index: int) -> list[Job]:
         return [turn.job for batch in self.batches for turn in batch if turn.slot.target == index]
 
 
-def preflight(plan: Plan, permissions: Permissions, host: Host, done: Collection[str] = ()) -> Preflight:
-    """`done` holds the keys of slots that need not run again."""
+def preflight(plan: Plan, permissions: Permissions, host: Host, done: Finished | None = None) -> Preflight:
+    """`done` holds the results of an earlier run of this plan."""
     if not plan.targets:
         raise UsageError(
             "Name a target: a directory, a file, a block device or an NBD URI. For example: fioscope run ."
         )
     fio = Fio(host)
-    composer = Composer(fio.best_engine, plan.size, memory_bytes(host))
+    if plan.parallel and len(plan.targets) > 1 and any(isinstance(step, Search) for step in plan.steps):
+        raise UsageError("A search gives each target loads of its own, so it cannot run with --parallel.")
+    if plan.rehearsal:
+        plan = replace(plan, steps=tuple(replace(step, is_miniature=True) for step in plan.steps), repeat=1)
     workloads = [workload for step in plan.steps for workload in step.outline()]
+    if not workloads:
+        raise UsageError("The plan only idles; add a step that runs something.")
+    rehearsal_s = seconds_each(len(workloads) * len(plan.targets)) if plan.rehearsal else None
+    composer = Composer(fio.best_engine, plan.size, memory_bytes(host), rehearsal_s)
     if (count := len(workloads) * len(plan.targets) * plan.repeat) > MOST_POINTS:
         raise UsageError(f"That plan has {count:,} points, and the limit is {MOST_POINTS:,}; split it.")
     scratch_size = composer.scratch_size(workloads)
@@ -75,10 +119,19 @@ def preflight(plan: Plan, permissions: Permissions, host: Host, done: Collection
     asked, plan = plan, replace(plan, targets=tuple(target.spec for target in targets), writes_optional=False)
     checked = Preflight(plan, targets, permissions, host, fio, composer)
 
-    for slots in outline(plan):
-        if not all(slot.key in done for slot in slots):
-            checked.batches.append([Turn(slot, composer.job(slot.workload, targets[slot.target], 1)) for slot in slots])
+    if done:
+        checked.stale = stale_keys(checked.schedule, done)
+        again = checked.stale | unverifiable_keys(checked.schedule, done)
+        checked.finished = {key: points for key, points in done.items() if key not in again}
+    if checked.stale:
+        checked.notes.append(
+            f"The drive's state is no longer known, so {counted(len(checked.stale), 'finished job')} of preparation "
+            "or of unfinished rounds will run again."
+        )
+    checked.batches = checked.missing()
     if not checked.batches and not done:
+        if not any(target.spec.read_only for target in targets):
+            raise UsageError("No step of the plan can run on this target: it cannot discard, or has larger sectors.")
         raise UsageError("Every workload of the plan writes, and no target may be written; see --destructive.")
     for engine in {
         section.options.get("ioengine", "psync")
@@ -95,7 +148,8 @@ def preflight(plan: Plan, permissions: Permissions, host: Host, done: Collection
             reason for job in jobs for reason in refusals(job, target, checked.usage.get(index), permissions)
         ]
         checked.notes += _notes(target, workloads, not asked.targets[index].read_only)
-    if any("rwmixread" in step.axes for step in plan.steps) and not any(
+        checked.notes += _left_out(checked.schedule, index, workloads)
+    if any(isinstance(step, Sweep) and "rwmixread" in step.axes for step in plan.steps) and not any(
         "rwmixread" in each.options for each in workloads
     ):
         checked.notes.append("rwmixread is left out, since no mode mixes reads and writes; that takes rw or randrw.")
@@ -158,6 +212,15 @@ def _notes(target: Target, workloads: Sequence[Workload], is_for_lack_of_leave: 
         yield "The job file's jobs share the target; offset and offset_increment keep them apart."
     if len(naming) < len(replaced):
         yield "Logs go to the result folder, whatever the job names for them."
+
+
+def _left_out(schedule: Schedule, index: int, workloads: Sequence[Workload]) -> Iterator[str]:
+    target = schedule.targets[index]
+    for workload in () if target.spec.read_only else workloads:
+        if workload.is_discard and schedule.leaves_out(index, workload):
+            yield f"The discard is skipped on {target.spec.path}, since {why_not_discarded(target)}."
+        elif workload.is_optional and schedule.leaves_out(index, workload):
+            yield f"Blocks below its sectors of {format_size(target.sector_bytes)} are left out on {target.spec.path}."
 
 
 def _check_access(checked: Preflight) -> None:

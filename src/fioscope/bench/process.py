@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from fioscope.analysis.settling import has_settled
 from fioscope.bench.job import Job
 from fioscope.bench.safety import writes
 from fioscope.bench.status import MOST_MESSAGE_BYTES, Live, StatusStream, Totals, live_rates
@@ -61,6 +62,9 @@ class FioProcess:
         self.is_hung = False
         self.is_looping = False
         self.was_stopped = False
+        self.was_settled = False
+        """It was ended early because its rate had settled."""
+        self._progress: list[tuple[float, int]] = []
         self._totals: Totals | None = None
         self._stopped_at: float | None = None
         self._lead_in_s = max(section.seconds("startdelay") + section.seconds("ramp_time") for section in job.sections)
@@ -99,6 +103,22 @@ class FioProcess:
         is_stuck = self._stopped_at is not None and time.monotonic() > self._stopped_at + _GRACE_S + _UNKILLABLE_S
         return self.exit_status is not None or is_stuck
 
+    @property
+    def io_bytes(self) -> int:
+        return self._totals.io_bytes if self._totals else 0
+
+    @property
+    def has_settled(self) -> bool:
+        if self.job.floor_s is None or not self._progress or self._progress[-1][0] < self.job.floor_s:
+            return False
+        return has_settled(self._progress)
+
+    def end_as_settled(self) -> None:
+        """Unlike `stop`, this leaves fio all the time that it needs to flush."""
+        if not self.was_settled and not self.was_stopped and self.exit_status is None:
+            self.was_settled = True
+            self._process.terminate()
+
     def register(self, selector: selectors.BaseSelector) -> None:
         for pipe, take in ((self._process.stdout, self._take_output), (self._process.stderr, self._take_errors)):
             assert pipe is not None
@@ -112,6 +132,7 @@ class FioProcess:
             # A ramp's counts are thrown away, and fio starts its clock only after setting up.
             if totals.time_ms and totals.time_ms / 1000 <= self.elapsed_s - self._lead_in_s:
                 self._record(totals)
+                self._progress.append((totals.time_ms / 1000, totals.ios))
 
     def _take_errors(self, data: bytes) -> None:
         if len(self.stderr) < MOST_MESSAGE_BYTES:
@@ -128,7 +149,7 @@ class FioProcess:
             if len(self.stderr) >= MOST_MESSAGE_BYTES and self.idle_s > _LOOPING_S:
                 self.is_looping = True
                 self.kill()
-            is_overdue = self.elapsed_s > (self.job.expected_s or 0)
+            is_overdue = self.was_settled or self.elapsed_s > (self.job.expected_s or 0)
             if self.idle_s > hang_timeout_s * (1 if is_overdue and not is_flushing else 10):
                 self.is_hung = True
                 self.stop()

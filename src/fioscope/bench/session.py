@@ -13,7 +13,6 @@ from fioscope.bench.plan import Plan
 from fioscope.bench.plan_file import plan_content, plan_from, plan_text
 from fioscope.bench.preflight import Preflight, refusal
 from fioscope.bench.runner import Observer, Outcome, Runner
-from fioscope.bench.schedule import outline
 from fioscope.bench.stop_signals import StopSignals
 from fioscope.bench.target import Target, inspect_target
 from fioscope.bench.verdict import read_points
@@ -47,7 +46,7 @@ def start(checked: Preflight, path: Path, observer: Observer, hang_timeout_s: fl
             ],
         }
         folder = stack.enter_context(ResultFolder.created(path, opening, plan_text(checked.plan)))
-        return _run(Runner(checked, targets, folder, observer, signals, {}, hang_timeout_s))
+        return _run(Runner(checked, targets, folder, observer, signals, hang_timeout_s))
 
 
 def stored_plan(folder: ResultFolder, moved_to: Sequence[str], host: Host) -> Plan:
@@ -72,36 +71,24 @@ def stored_plan(folder: ResultFolder, moved_to: Sequence[str], host: Host) -> Pl
     return replace(plan, targets=specs)
 
 
-def finished_points(folder: ResultFolder, plan: Plan) -> dict[str, Sequence[Point]]:
+def finished_points(folder: ResultFolder) -> dict[str, Sequence[Point]]:
     """Replays the manifest: the points of every slot whose whole batch ended well, by key."""
     finished: dict[str, Sequence[Point]] = {}
     for batch in group_by(folder.manifest.attempts.values(), lambda attempt: attempt.batch).values():
         with suppress(UnreadableError):
             found = {
-                attempt.key: read_points(folder.report_of(attempt))[0] for attempt in batch if attempt.status == "ok"
+                attempt.key: [] if attempt.is_skipped else read_points(folder.report_of(attempt))[0]
+                for attempt in batch
+                if attempt.status == "ok"
             }
-            if len(found) == len(batch) and all(found.values()):
+            if len(found) == len(batch) and all(found[each.key] or each.is_skipped for each in batch):
                 finished.update(found)
-    # A job file's later stage may verify what an earlier one wrote, and the scratch file will be a new one.
-    for slot in (slot for slots in outline(plan) for slot in slots if slot.key not in finished):
-        is_scratch = folder.manifest.targets[slot.target].identity.get("kind") == "directory"
-        if (
-            is_scratch
-            and slot.workload.stage.start
-            and any("verify" in section.options for section in slot.workload.running)
-        ):
-            earlier = (slot._replace(position=position) for position in reversed(range(slot.position)))
-            for before in earlier:
-                finished.pop(before.key, None)
-                if not plan.steps[slot.step].outline()[before.position].stage.start:
-                    break
     return finished
 
 
 def resume(
     checked: Preflight,
     folder: ResultFolder,
-    finished: dict[str, Sequence[Point]],
     observer: Observer,
     hang_timeout_s: float,
 ) -> Outcome:
@@ -109,12 +96,13 @@ def resume(
         observer.warn(f"The run began with {before}, and goes on with {checked.fio.version}.")
     with StopSignals() as signals, ExitStack() as stack:
         targets = _claim(checked, observer, stack)
+        runner = Runner(checked, targets, folder, observer, signals, hang_timeout_s)
         if not checked.batches:
-            return Outcome()
+            return runner.run()  # a step's conclusion may be all that is missing
         for index in range(len(targets)):
             with suppress(OSError):  # a disk that is still full is reported by the first point
                 folder.record({"event": "facts", "target": index, "facts": {"resumed": now()}})
-        return _run(Runner(checked, targets, folder, observer, signals, finished, hang_timeout_s))
+        return _run(runner)
 
 
 def _claim(checked: Preflight, observer: Observer, stack: ExitStack) -> list[Target]:

@@ -37,6 +37,7 @@ class Target:
     """From --size: nothing beyond it has been offered for writing."""
     is_read_only: bool = False
     has_holes: bool = False
+    can_discard: bool = False
     allows_direct_io: bool = True
     scratch: str | None = None
     descriptor: int | None = None
@@ -51,6 +52,11 @@ class Target:
                 os.path.basename(address.server) if isinstance(address.server, str) else address.server[0]
             )
         return os.path.basename(self.path) or "root"
+
+    @property
+    def sector_bytes(self) -> int:
+        """The smallest block that direct I/O can have."""
+        return int((self.device and self.device.disk.attribute("queue/logical_block_size")) or 512)
 
     @property
     def io_path(self) -> str:
@@ -79,7 +85,13 @@ def inspect_target(spec: TargetSpec, host: Host) -> Target:
         export = query_export(address)
         identity: Identity = {"kind": "nbd", "uri": address.uri, "size": export.size}
         return Target(
-            replace(spec, path=address.uri), "nbd", address.uri, export.size, identity, is_read_only=export.is_read_only
+            replace(spec, path=address.uri),
+            "nbd",
+            address.uri,
+            export.size,
+            identity,
+            is_read_only=export.is_read_only,
+            can_discard=export.can_trim,
         )
 
     status = host.status(spec.path)
@@ -131,7 +143,17 @@ def _device(spec: TargetSpec, path: str, status: FileStatus, host: Host) -> Targ
     else:  # nothing on it says which it is, so it can be known only until it is unplugged or the machine restarts
         boot = host.read("/proc/sys/kernel/random/boot_id")
         identity |= {"boot": boot, "number": device.attribute("dev"), "sequence": disk.attribute("diskseq")}
-    return Target(spec, "device", path, device.size, identity, None, device, is_read_only=device.attribute("ro") == "1")
+    return Target(
+        spec,
+        "device",
+        path,
+        device.size,
+        identity,
+        None,
+        device,
+        is_read_only=device.attribute("ro") == "1",
+        can_discard=(disk.attribute("queue/discard_max_bytes") or "0") != "0",
+    )
 
 
 def _file_identity(path: str, status: FileStatus, host: Host) -> Identity:

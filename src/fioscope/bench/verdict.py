@@ -3,7 +3,7 @@
 import re
 import signal
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from fioscope.bench.job import Job
 from fioscope.bench.process import FioProcess
@@ -15,6 +15,7 @@ from fioscope.readers.fio_output import error_lines, parse_output
 from fioscope.readers.fio_points import output_points
 
 _ENDS_EARLY = frozenset({"steadystate", "latency_target", "exitall", "number_ios", "io_size", "read_iolog", "verify"})
+_TERMINATED = 128
 _CRASHES = (signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT, signal.SIGFPE, signal.SIGILL, signal.SIGXFSZ)
 
 
@@ -24,6 +25,10 @@ class Verdict(NamedTuple):
     message: str | None = None
     spoils_target: bool = False
     """Further points on this target would only fail in the same way."""
+    ended: Literal["settled", "ceiling"] | None = None
+    """For a point that could end early."""
+    is_skipped: bool = False
+    """A discard that the drive turned down."""
 
 
 class _Remedy(NamedTuple):
@@ -98,10 +103,23 @@ def judge(process: FioProcess) -> Verdict:
         return _failure(process, messages, "fio kept repeating an error.")
     if process.was_stopped:
         return Verdict("incomplete", points)
+    if process.was_settled and status in (0, _TERMINATED) and points and all(each.status == "ok" for each in points):
+        return Verdict("ok", points, ended="settled")
     if status is not None and (status < 0 or "terminating on signal" in messages) and -status not in _CRASHES:
         return Verdict("incomplete", points, "Something else stopped fio; `fioscope resume` measures this point again.")
     fault = _fault(process.job, points, status or 0)
-    return Verdict("ok", points) if fault is None else _failure(process, messages, fault)
+    if fault is not None:
+        return _failure(process, messages, fault)
+    if process.job.floor_s is None:
+        return Verdict("ok", points)
+    return Verdict("ok", points, ended="settled" if process.has_settled else "ceiling")
+
+
+def as_discard(verdict: Verdict) -> Verdict:
+    """Some drives and USB bridges claim to discard, and then refuse."""
+    if verdict.status == "failed" and re.search("not supported|Remote I/O error", verdict.message or ""):
+        return Verdict("ok", message="the drive does not support it", is_skipped=True)
+    return verdict
 
 
 def _failure(process: FioProcess, messages: str, fault: str) -> Verdict:

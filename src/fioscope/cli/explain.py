@@ -28,9 +28,12 @@ def command(dataset: "Dataset", questions: "Questions", output_format: str) -> N
     """
     from fioscope.report import explanation
     from fioscope.report.records import json_document
+    from fioscope.report.summaries.registry import summaries
+    from fioscope.report.summaries.text import summaries_markdown, summaries_text, summary_json
 
     with watching() as watch:
         findings, problems = explanation.find(dataset, questions, watch)
+        answers = summaries(dataset, findings, watch, with_charts=False)
     warn_of(problems)
     if unsound := sum(point.status != "ok" for point in dataset.points):
         warn(f"The figures of {counted(unsound, 'failed or incomplete point')} are left out; see `fioscope table`.")
@@ -38,9 +41,17 @@ def command(dataset: "Dataset", questions: "Questions", output_format: str) -> N
         warn("--write-amount needs the bandwidth log of a run that only writes, and goes on to its end; there is none.")
     if output_format == "json":
         sys.stdout.write(
-            json_document({"findings": list(map(explanation.finding_json, findings))}, [*dataset.problems, *problems])
+            json_document(
+                {
+                    "findings": list(map(explanation.finding_json, findings)),
+                    "summaries": list(map(summary_json, answers)),
+                },
+                [*dataset.problems, *problems],
+            )
         )
     elif output_format == "markdown":
-        sys.stdout.write(explanation.findings_markdown(findings))
+        sys.stdout.write(summaries_markdown(answers) + explanation.findings_markdown(findings))
     else:
-        sys.stdout.write(explanation.findings_text(findings, text_width()))
+        sys.stdout.write(summaries_text(answers, text_width()))
+        if findings or not answers:
+            sys.stdout.write(explanation.findings_text(findings, text_width()))

@@ -66,7 +66,9 @@ class RunProgress:
     def finished(self, position: Position, verdicts: Sequence[Verdict]) -> None:
         unsound = [verdict for verdict in verdicts if verdict.status != "ok"]
         totals = [point.total for verdict in verdicts for point in verdict.points if point.total]
-        if unsound or not totals:
+        if all(verdict.is_skipped for verdict in verdicts):
+            result = f"skipped, since {verdicts[0].message}"
+        elif unsound or not totals:
             result = " ".join(
                 dict.fromkeys(
                     f"{verdict.status}{f': {verdict.message}' if verdict.message else ''}" for verdict in unsound
@@ -75,6 +77,10 @@ class RunProgress:
         else:
             total = merge_stats(totals)
             result = _rates(total.iops or 0, total.bw_bytes or 0, total.lat and total.lat.mean_ns)
+            if ended := verdicts[0].ended:
+                result += (
+                    f"; {'settled' if ended == 'settled' else 'not settled'} after {format_duration(total.runtime_s)}"
+                )
         self.note(f"{_heading(position)}: {result}" if self._terminal else f"    {'' if unsound else 'done: '}{result}")
 
     def _draw(self, heading: str, state: str, share_done: float) -> None:

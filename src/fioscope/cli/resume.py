@@ -42,8 +42,7 @@ def command(
         plan = session.stored_plan(
             folder, [each if "://" in each else os.path.abspath(each) for each in moved_to], host
         )
-        finished = session.finished_points(folder, plan)
-        checked = preflight(plan, permissions, host, finished.keys())
+        checked = preflight(plan, permissions, host, session.finished_points(folder))
         if checked.refusals:
             raise refusal(checked.refusals)
         checked.fio.require()
@@ -52,6 +51,4 @@ def command(
         else:
             say(f"Nothing is missing from {path}.")
         confirm(checked, yes)
-        return carry_out(
-            checked, path, lambda progress: session.resume(checked, folder, finished, progress, hang_timeout_s)
-        )
+        return carry_out(checked, path, lambda progress: session.resume(checked, folder, progress, hang_timeout_s))

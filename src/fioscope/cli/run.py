@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from fioscope.cli.console import say
 from fioscope.cli.options import parsed
 from fioscope.cli.running import brief, carry_out, confirm, permission_options, prepare_to_run
 from fioscope.model.errors import UsageError
@@ -45,7 +46,14 @@ _FILE = click.Path(readable=False, path_type=Path)
     multiple=True,
     help="Any fio option; give one several times to sweep it.",
 )
-@click.option("--runtime", metavar="TIME", help="Length of each point. [default: 30s, or the preset's]")
+@click.option(
+    "--runtime",
+    metavar="TIME",
+    help="Length of each point; `auto` or `auto:5s-60s` ends it once it has settled. [default: 30s, or the preset's]",
+)
+@click.option(
+    "--latency-target", metavar="p99=2ms", help="Search for the most IOPS within this latency: mean, p99, ..."
+)
 @click.option("--ramp", metavar="TIME", help="Unmeasured lead-in. [default: a tenth of the runtime, at most 2s]")
 @click.option("--size", metavar="SIZE", help="How much of the target to use. [default: 1G in a directory, else all]")
 @click.option("--repeat", metavar="N", type=click.IntRange(1, 1000), help="Run everything this many times, in rounds.")
@@ -54,6 +62,7 @@ _FILE = click.Path(readable=False, path_type=Path)
     "--tag", "tags", metavar="KEY=VALUE", multiple=True, help="A note to keep with the results, like price=120."
 )
 @permission_options
+@click.option("--rehearse", is_flag=True, help="Go through every step in miniature, to find mistakes early.")
 @click.option("--dry-run", is_flag=True, help="Print the job files and touch nothing.")
 def command(
     output: Path | None,
@@ -75,14 +84,20 @@ def command(
     Examples:
       fioscope run /mnt/data
       fioscope run /mnt/data --rw randread,randwrite --iodepth 1,4,16,64 --runtime 10s
-      sudo fioscope run /dev/sdX --rw write --bs 1M --iodepth 8 --runtime 10m --destructive
+      fioscope run /mnt/data --latency-target p99=2ms
+      sudo fioscope run /dev/sdX --preset sustained-write --destructive
     """
     permissions = prepare_to_run(destructive, allowed)
     from fioscope.bench import folder, session
+    from fioscope.bench.briefing import plan_summary
     from fioscope.bench.host import LocalHost
     from fioscope.bench.preflight import preflight, refusal
 
-    checked = preflight(_plan(**flags), permissions, LocalHost())
+    plan, host = _plan(**flags), LocalHost()
+    checked = preflight(replace(plan, rehearsal=False), permissions, host)
+    if plan.rehearsal and not checked.refusals:  # whatever would stop the real run stops its rehearsal
+        say(f"The real run:\n{plan_summary(checked)}\n")
+        checked = preflight(replace(plan, description=""), permissions, host)
     path = output or folder.default_path([target.spec.label or target.name for target in checked.targets])
     if dry_run:
         _print_jobs(checked)
@@ -99,9 +114,12 @@ def command(
 
 
 def _plan(targets: Sequence[str], preset: str | None, plan: Path | None, job: Path | None, **flags: Any) -> "Plan":
+    from fioscope.analysis.capacity import parse_latency_target
     from fioscope.bench import plan_file
     from fioscope.bench.job_file import read_job_file
     from fioscope.bench.plan import Overrides, Plan, overridden
+    from fioscope.bench.runtime import parse_runtime
+    from fioscope.bench.step_file import swept_options
     from fioscope.bench.steps import AXES, Sweep, axis_value
     from fioscope.model.units import parse_duration
     from fioscope.readers.fio_options import whole_number
@@ -111,7 +129,7 @@ def _plan(targets: Sequence[str], preset: str | None, plan: Path | None, job: Pa
     axes: dict[str, tuple[str, ...]] = {}
     for key in (key for key in AXES if flags[key]):
         axes[key] = tuple(str(parsed(key, text, partial(axis_value, key))) for text in ",".join(flags[key]).split(","))
-    for key, values in plan_file.swept_options(setting.partition("=")[::2] for setting in flags["settings"]).items():
+    for key, values in swept_options(setting.partition("=")[::2] for setting in flags["settings"]).items():
         axes[key] = (*axes.get(key, ()), *values)
     tags = dict(tag.partition("=")[::2] for tag in flags["tags"])
     for key in tags:
@@ -124,22 +142,25 @@ def _plan(targets: Sequence[str], preset: str | None, plan: Path | None, job: Pa
     else:
         base = (
             Plan((Sweep(),))
-            if axes and preset is None
-            else plan_file.read_preset("quick" if preset is None else preset)
+            if (axes or flags["latency_target"] is not None) and preset is None
+            else plan_file.read_preset(plan_file.DEFAULT_PRESET if preset is None else preset)
         )
     overrides = Overrides(
         list(map(_target, targets)),
         axes,
-        parsed("runtime", flags["runtime"], plan_file.positive_duration),
+        parsed("runtime", flags["runtime"], parse_runtime),
         parsed("ramp", flags["ramp"], parse_duration),
         parsed("size", flags["size"], plan_file.positive_size),
         flags["repeat"],
         flags["parallel"],
         {key: whole_number(value) or value for key, value in tags.items()},
+        parsed("latency-target", flags["latency_target"], parse_latency_target),
+        flags["rehearse"],
     )
     changed = overridden(base, overrides)
     # A preset's description tells of its own workloads and length.
-    return replace(changed, description="") if plan is None and (axes or overrides.runtime_s) else changed
+    is_altered = axes or overrides.runtime or overrides.latency_target
+    return replace(changed, description="") if plan is None and is_altered else changed
 
 
 def _target(argument: str) -> "TargetSpec":
@@ -156,12 +177,14 @@ def _target(argument: str) -> "TargetSpec":
 
 
 def _print_jobs(checked: "Preflight") -> None:
-    from fioscope.bench.compose import FILL
     from fioscope.bench.process import fio_arguments
     from fioscope.model.text import printable
 
-    fills = [checked.composer.job(FILL, target, 1) for target in checked.targets if target.kind == "directory"]
-    for job in (*fills, *(turn.job for batch in checked.batches for turn in batch)):
-        purpose = "fills the scratch file: " if job.role == "prepare" else ""
+    fills = [job for index in range(len(checked.targets)) if (job := checked.scratch_fill(index))]
+    jobs = [(job, "fills the scratch file: ") for job in fills]
+    for slot, job in (turn for batch in checked.batches for turn in batch):
+        kind = checked.plan.steps[slot.step].kind
+        jobs.append((job, "" if kind == "sweep" else f"{kind}: "))
+    for job, purpose in jobs:
         click.echo(f"; {purpose}{shlex.join(['fio', *fio_arguments(job)])}")
         click.echo("\n".join(map(printable, job.text().split("\n"))))

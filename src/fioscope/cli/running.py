@@ -13,15 +13,18 @@ import click
 from fioscope.cli.console import say, text_width, warn
 from fioscope.cli.options import parsed, with_options
 from fioscope.model.errors import FioscopeError, RunError, UnsafeError, UsageError
+from fioscope.model.finding import Finding, Questions
 from fioscope.model.units import counted, parse_duration
 
 if TYPE_CHECKING:
     from fioscope.bench.preflight import Preflight
     from fioscope.bench.runner import Observer, Outcome
     from fioscope.bench.safety import Permissions
+    from fioscope.model.dataset import Dataset
 
 
 _FINDINGS_SHOWN = 8
+_ROWS_BESIDE_A_SUMMARY = 16
 
 
 def permission_options(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -63,13 +66,15 @@ def prepare_to_run(destructive: bool, allowed: Sequence[str]) -> "Permissions":
 
 
 def brief(checked: "Preflight", folder: Path) -> None:
-    from fioscope.bench.briefing import plan_summary
+    from fioscope.bench.briefing import is_long, plan_summary
     from fioscope.bench.preflight import shares_storage
 
     say(plan_summary(checked))
     say(f"Results: {folder}")
     for note in dict.fromkeys(checked.notes):
         say(f"Note: {note}")
+    if is_long(checked) and not checked.finished:
+        say("Note: This is a long run. To find mistakes early, try it with --rehearse, which takes about a minute.")
     for target in checked.targets:
         if shares_storage(target, folder, checked.host):
             warn(
@@ -129,27 +134,49 @@ def carry_out(checked: "Preflight", folder: Path, run: "Callable[[Observer], Out
 def _show_results(folder: Path) -> None:
     from fioscope.bench.folder import PAGE_NAME
     from fioscope.cli.report import write_report
-    from fioscope.model.finding import Questions
     from fioscope.readers.load import load
     from fioscope.readers.manifest import MANIFEST_NAME, parse_manifest
-    from fioscope.report.explanation import findings_text
-    from fioscope.report.table import as_text, point_table
 
-    if all(
-        attempt.role != "measure" for attempt in parse_manifest((folder / MANIFEST_NAME).read_bytes()).attempts.values()
-    ):
+    attempts = parse_manifest((folder / MANIFEST_NAME).read_bytes()).attempts.values()
+    if all(attempt.step.get("role", attempt.role) != "measure" for attempt in attempts):
         return
     dataset = load([(None, str(folder))])
-    dataset = dataset.narrowed([point for point in dataset.points if point.role == "measure"])
+    # A rehearsal is shown as the real run would be.
+    roles = {point.id: point.step.get("role", point.role) for point in dataset.points}
+    dataset = dataset._replace(
+        points=tuple(point for point in dataset.points if roles[point.id] == "measure"),
+        supporting=tuple(point for point in dataset.points if roles[point.id] != "measure"),
+    )
+    findings: Sequence[Finding] = ()
     try:  # first, in case nobody is reading any more; what the logs lack is listed on the page
         findings, _ = write_report(dataset, folder / PAGE_NAME, Questions())
     except UsageError as error:
         raise RunError(f"{error} The results are saved; `fioscope report` makes the page from them.") from error
     finally:
         say("")
-        click.echo(as_text(point_table(dataset.points), text_width()))
-    if findings:
-        click.echo(findings_text(findings[:_FINDINGS_SHOWN], text_width()))
-    if len(findings) > _FINDINGS_SHOWN:
-        click.echo(f"All {len(findings)} findings: {shlex.join(['fioscope', 'explain', str(folder)])}")
+        _print_results(dataset, findings, folder)
     click.echo(f"Report: {(folder / PAGE_NAME).absolute()}")
+
+
+def _print_results(dataset: "Dataset", findings: Sequence[Finding], folder: Path) -> None:
+    """The method's own answer comes last, where it stays on the screen."""
+    from fioscope.cli.reading import watching
+    from fioscope.report.explanation import findings_text
+    from fioscope.report.summaries.registry import summaries
+    from fioscope.report.summaries.text import summaries_text
+    from fioscope.report.table import as_text, point_table
+
+    with watching() as watch:
+        answers = summaries(dataset, findings, watch, with_charts=False)
+    is_rehearsal = dataset.points[0].role == "rehearsal"
+    selection = [str(folder), *["--where", "role=rehearsal"] * is_rehearsal]
+    is_summed_up = answers and all(point.status == "ok" and "summary" in point.step for point in dataset.points)
+    if is_summed_up and len(dataset.points) > _ROWS_BESIDE_A_SUMMARY:
+        click.echo(f"All {len(dataset.points)} points: {shlex.join(['fioscope', 'table', *selection])}\n")
+    else:
+        click.echo(as_text(point_table(dataset.points), text_width()))
+    if findings and not is_rehearsal:
+        click.echo(findings_text(findings[:_FINDINGS_SHOWN], text_width()))
+        if len(findings) > _FINDINGS_SHOWN:
+            click.echo(f"All {len(findings)} findings: {shlex.join(['fioscope', 'explain', *selection])}\n")
+    click.echo(summaries_text(answers, text_width()), nl=False)

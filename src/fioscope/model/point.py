@@ -8,6 +8,7 @@ from fioscope.model.stats import DATA_DIRECTIONS, IoStats
 
 Value = str | int | float | None
 Params = Mapping[str, Value]
+NO_PARAMS: Params = {}
 Role = Literal["measure", "probe", "prepare", "rehearsal"]
 Status = Literal["ok", "failed", "incomplete"]
 
@@ -63,6 +64,8 @@ class Point(NamedTuple):
     """Reads and writes that the kernel counted on the whole disk meanwhile, whoever made them."""
     expected: frozenset[str] = frozenset()
     """Kinds of finding that its plan has declared to be intended."""
+    step: Params = NO_PARAMS
+    """In a fioscope run, what its step of the plan was and concluded; see docs/results.md."""
 
     @property
     def read(self) -> IoStats | None:

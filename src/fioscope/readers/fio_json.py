@@ -9,6 +9,7 @@ from typing import Any
 
 from fioscope.model.errors import UnreadableError
 from fioscope.model.latency import BUCKETS, Histogram, Latency, bucket_midpoint
+from fioscope.model.point import Caveat
 from fioscope.model.stats import DATA_DIRECTIONS, IoStats
 from fioscope.model.workload import group_by
 from fioscope.readers.fio_options import canonical_options, fio_seconds, is_on, whole_number
@@ -123,6 +124,18 @@ def _entry(job: Json, inherited: Mapping[str, str], version: str | None, host: s
         start_unix_ms=int(_number(job.get("job_start")) or 0) or None,
         clat_shares=_clat_shares(job),
         cpu_percent=None if user is None or system is None else user + system,
+        steady_state=_steady_state(job["steadystate"]) if "steadystate" in job else None,
+    )
+
+
+def _steady_state(found: Json) -> Caveat:
+    rule = f"{found.get('ss')} over {found.get('duration')} s"
+    if not found.get("attained"):
+        return Caveat("not-steady", f"fio's steadystate criterion ({rule}) was not met before the run ended.")
+    rates = [rate for value in (found.get("data") or {}).get("iops") or () if (rate := _number(value)) is not None]
+    window = f", at {sum(rates) / len(rates):,.0f} IOPS" if rates else ""
+    return Caveat(
+        "steady-state", f"fio's steadystate criterion ({rule}) was met{window}; the figures cover the whole run."
     )
 
 

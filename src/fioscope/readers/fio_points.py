@@ -49,7 +49,7 @@ def _point(identifier: str, source: str, report: Report, cluster: Cluster, error
     parts = []
     for entry, jobs, _, _ in cluster:
         params, doubts = entry_params(entry, jobs)
-        caveats += doubts
+        caveats += [*doubts, entry.steady_state] if entry.steady_state else doubts
         stats = entry.stats
         if jobs != 1:  # fio adds up the deviations of a group's jobs, which says nothing about their sum
             stats = {direction: figures._replace(rate_spread=None) for direction, figures in stats.items()}

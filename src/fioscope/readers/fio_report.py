@@ -30,6 +30,8 @@ class Entry(NamedTuple):
     start_unix_ms: int | None = None
     clat_shares: Sequence[float] | None = None
     cpu_percent: float | None = None
+    steady_state: Caveat | None = None
+    """What fio's own `steadystate` option found."""
 
     @property
     def runtime_s(self) -> float:

@@ -18,6 +18,7 @@ PROGRESS_COLUMNS = (
     *(f"{direction}_{figure}" for direction in ("read", "write", "trim") for figure in ("ios", "bytes", "lat_ns")),
 )
 
+_ROLES = ("measure", "probe", "prepare", "rehearsal")
 _FOLDER = re.compile(r"(?!\.)[\w.+=-]+/(?!\.)[\w.+=-]+")
 
 
@@ -50,6 +51,12 @@ class Attempt:
     status: Status | None = None
     """None if it never ended."""
     message: str | None = None
+    step: dict[str, Value] = field(default_factory=dict)
+    is_skipped: bool = False
+
+    def add(self, event: Mapping[str, Any]) -> None:
+        self.caveats += [Caveat(str(kind), str(message)) for kind, message in event.get("caveats", ())]
+        self.step.update(_values(event.get("step", {})))
 
 
 @dataclass
@@ -74,6 +81,16 @@ class Manifest:
                 attempt = self.attempts[ended["key"]]
                 attempt.status = _one_of(ended["status"], "ok", "failed", "incomplete")
                 attempt.message = ended.get("message") and str(ended["message"])
+                attempt.is_skipped = bool(ended.get("skipped"))
+                attempt.add(ended)
+        elif event["event"] == "conclusion":
+            for concluded in event["attempts"]:
+                attempt = self.attempts[concluded["key"]]
+                attempt.role = _one_of(concluded["role"], *_ROLES)
+                attempt.add(concluded)
+        elif event["event"] == "stale":
+            for key in event["keys"]:
+                self.attempts.pop(key, None)
         elif event["event"] == "facts":
             self.targets[event["target"]].facts.update(_values(event["facts"]))
 
@@ -128,12 +145,13 @@ def _attempt(started: Mapping[str, Any], batch: int, targets: int) -> Attempt:
         str(started["key"]),
         started["folder"],
         int(started["target"]),
-        _one_of(started["role"], "measure", "probe", "prepare", "rehearsal"),
+        _one_of(started["role"], *_ROLES),
         int(started["repeat"]),
         batch,
         _values(started["params"]),
         [Caveat(str(kind), str(message)) for kind, message in started["caveats"]],
         frozenset(map(str, started.get("expect", ()))),
+        step=_values(started.get("step", {})),
     )
 
 

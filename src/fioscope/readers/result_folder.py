@@ -34,14 +34,14 @@ def run_points(
         for attempt in batch:
             folder = posixpath.join(root, attempt.folder)
             was_searched = within is not None and (not within or f"{folder}/".startswith(f"{within.rstrip('/')}/"))
-            if folder in by_folder or was_searched:
+            if not attempt.is_skipped and (folder in by_folder or was_searched):
                 target = manifest.targets[attempt.target]
                 rows = progress.get(f"{folder}/{PROGRESS_NAME}")
                 found.append(_attempt_points(attempt, target, folder, by_folder.get(folder, []), rows))
                 if len(batch) > 1:  # the targets may share a disk, and load it on purpose
                     found[-1] = [point._replace(disk_ios=None) for point in found[-1]]
                 yield from (RunPoint(point, target) for point in found[-1])
-        if len(found) == len(batch) > 1 and batch[0].role == "measure":
+        if len(found) == len(batch) > 1 and all(attempt.role == "measure" for attempt in batch):
             for turn, concurrent in enumerate(zip(*found, strict=False)):
                 yield RunPoint(
                     _summed(f"{posixpath.join(root, SUM_LABEL)}#{batch[0].batch}.{turn}", root, concurrent),
@@ -73,6 +73,8 @@ def _attempt_points(
         # The scratch file's name differs from run to run, and says nothing.
         params = {key: value for key, value in point.params.items() if key not in ("filename", "uri")}
         own = [caveat for caveat in point.caveats if status == "ok" or caveat.kind not in ("failed", "interrupted")]
+        if attempt.step.get("ended") == "settled":  # by our own signal
+            own = [caveat for caveat in own if caveat.kind != "interrupted"]
         annotated.append(
             point._replace(
                 params={
@@ -85,6 +87,7 @@ def _attempt_points(
                 role=attempt.role,
                 repeat=attempt.repeat,
                 expected=attempt.expected,
+                step=attempt.step,
                 caveats=tuple(dict.fromkeys((*caveats, *own))),
                 logs=(Log(progress, "progress", 1),) if progress and not has_logs and len(points) == 1 else point.logs,
             )
@@ -114,4 +117,5 @@ def _summed(identifier: str, root: str, concurrent: Sequence[Point]) -> Point:
         ),
         fio_version=concurrent[0].fio_version,
         expected=concurrent[0].expected,
+        step=concurrent[0].step,
     )

@@ -23,6 +23,7 @@ def point_json(point: Point) -> dict[str, Any]:
         "params": dict(point.params),
         **_directions(point.stats),
         "caveats": caveats_json(point.caveats),
+        **({"step": dict(point.step)} if point.step else {}),
         "parts": [_part_json(part) for part in point.parts] if len(point.parts) > 1 else [],
     }
 

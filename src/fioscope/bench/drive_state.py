@@ -1,0 +1,48 @@
+"""Caveats that come from what has been done to the drive, and from how a point ended."""
+
+from collections.abc import Iterator
+
+from fioscope.analysis.settling import PRECISION
+from fioscope.bench.job import Job
+from fioscope.bench.schedule import Schedule, Slot
+from fioscope.bench.target import Target
+from fioscope.bench.verdict import Verdict
+from fioscope.model.point import Caveat
+from fioscope.model.units import format_duration
+
+_SHORT_WRITE_S = 600
+_BURST = Caveat(
+    "burst",
+    "A burst figure: a short write on a drive that was not preconditioned may only fill its cache. "
+    "The sustained-write and pts presets show what lasts.",
+)
+
+
+def why_not_discarded(target: Target) -> str:
+    if target.kind in ("device", "nbd"):
+        return "it does not support that"
+    return "that cannot be done through a file (`fstrim` does it for free space)"
+
+
+def not_discarded(target: Target) -> Caveat:
+    why = why_not_discarded(target)
+    return Caveat("not-discarded", f"The drive was not discarded first, since {why}; earlier writes may still slow it.")
+
+
+def ending_caveats(schedule: Schedule, slot: Slot, job: Job, verdict: Verdict) -> Iterator[Caveat]:
+    if verdict.status != "ok" or job.role == "prepare" or schedule.plan.rehearsal:
+        return
+    if verdict.ended == "ceiling":
+        ceiling = format_duration(job.sections[0].seconds("runtime"))
+        yield Caveat("unsettled", f"The rate had not settled within {PRECISION * 100:g} % at the ceiling of {ceiling}.")
+    if _is_burst(schedule, slot, job, verdict):
+        yield _BURST
+
+
+def _is_burst(schedule: Schedule, slot: Slot, job: Job, verdict: Verdict) -> bool:
+    writes = [point.write for point in verdict.points if point.write]
+    if not writes or "burst" in slot.workload.expect or any(caveat.kind == "no-storage" for caveat in job.caveats):
+        return False
+    if any(schedule.plan.steps[step].preconditions for step in schedule.since_discard(slot.step)):
+        return False
+    return max(stats.runtime_s for stats in writes) < _SHORT_WRITE_S

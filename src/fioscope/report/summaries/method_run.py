@@ -1,0 +1,91 @@
+"""What a summary is made from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from fioscope.charts.description import Chart
+from fioscope.model.dataset import Dataset
+from fioscope.model.errors import UsageError
+from fioscope.model.finding import FALSE_FIGURES, Finding
+from fioscope.model.point import Point
+from fioscope.model.units import counted
+from fioscope.report.summaries.summary import Summary
+
+if TYPE_CHECKING:
+    from fioscope.readers.logs.workers import Watch
+
+
+def planned_role(point: Point) -> str:
+    """For a point of a rehearsal, the role that it would have in the real run."""
+    return str(point.step.get("role", point.role))
+
+
+@dataclass(frozen=True)
+class MethodRun:
+    name: str
+    points: Sequence[Point]
+    """The sound measurements of one method under one label."""
+    unsound: int
+    dataset: Dataset
+    """All of that label."""
+    all_findings: Sequence[Finding]
+    watch: "Watch"
+    with_charts: bool
+
+    @property
+    def label(self) -> str:
+        return self.points[0].label
+
+    @property
+    def is_rehearsal(self) -> bool:
+        return self.points[0].role == "rehearsal"
+
+    def same_step(self, point: Point) -> list[Point]:
+        """The sound points that ran in the same step as this one, probes too, in their order."""
+        place = [point.step.get(key) for key in ("number", "repeat", "search")]
+        folder = point.source.rsplit("/", 2)[0]
+        everything = {each.id: each for each in (*self.dataset.supporting, *self.dataset.points)}.values()
+        return [
+            each
+            for each in everything
+            if [each.step.get(key) for key in ("number", "repeat", "search")] == place
+            and each.source.rsplit("/", 2)[0] == folder
+            and each.status == "ok"
+            and each.total
+        ]
+
+    def findings(self, point: Point, *kinds: str) -> list[Finding]:
+        return [finding for finding in self.all_findings if finding.kind in kinds and point.id in finding.points]
+
+    def charts(self, kind: str, points: Sequence[Point], **options: Any) -> list[Chart]:
+        """One chart, or none if the points do not hold what it needs."""
+        if not self.with_charts:
+            return []
+        from fioscope.charts.choice import ChartOptions
+        from fioscope.charts.kinds import describe_chart
+
+        usual = ChartOptions(assumptions=self.dataset.assumptions, watch=self.watch, findings=self.all_findings)
+        try:
+            return [describe_chart(kind, points, usual._replace(**options))]
+        except UsageError:
+            return []
+
+    def qualified(self, summary: Summary) -> Summary:
+        """With the doubts of its points, which must not be lost on the way to a headline."""
+        caveats = {caveat.kind: caveat.message for point in self.points for caveat in point.caveats}
+        doubts = {each.kind: each.message for point in self.points for each in self.findings(point, *FALSE_FIGURES)}
+        notes = [message for kind, message in (doubts | caveats).items() if kind not in _TOLD_ALREADY]
+        if self.is_rehearsal:
+            return summary._replace(
+                title=f"Rehearsal: {summary.title}",
+                headline="Every step ran." if not self.unsound else "Some steps failed.",
+                passed=None,
+                paragraphs=[caveats.get("rehearsal", "")],
+            )
+        if self.unsound:
+            notes.append(f"Left out: {counted(self.unsound, 'failed or incomplete point')}.")
+        return summary._replace(paragraphs=[*summary.paragraphs, *(f"Caution: {note}" for note in notes)])
+
+
+_TOLD_ALREADY = ("not-steady", "target-missed")

@@ -1,0 +1,34 @@
+"""A first look: each pattern one I/O at a time, and at its best."""
+
+from collections.abc import Iterator
+
+from fioscope.model.metrics import IOPS, usual_rate
+from fioscope.model.stats import IoStats
+from fioscope.model.workload import LOAD_KEYS, describe
+from fioscope.report.summaries import figures
+from fioscope.report.summaries.method_run import MethodRun
+from fioscope.report.summaries.summary import Summary
+
+
+def summarise(run: MethodRun) -> Iterator[Summary]:
+    rows, phrases = [], []
+    for pattern, points in figures.families(run.points, *LOAD_KEYS).items():
+        loads = figures.by_load(points)
+        load = max(loads, key=lambda load: loads[load].iops or 0)
+        is_small = usual_rate(points) == IOPS
+        single, best = (_rate(loads.get(each), is_small) for each in (describe(dict.fromkeys(LOAD_KEYS, 1)), load))
+        rows.append([pattern, single, best, load])
+        phrases.append(f"{pattern} reaches {best}")
+    yield Summary(
+        "First look",
+        run.label,
+        f"{figures.sentence('; '.join(phrases[:2]))}.",
+        tables=[("Rate and mean latency", figures.table(["Workload", "One I/O at a time", "Best", "With"], rows))],
+    )
+
+
+def _rate(stats: IoStats | None, is_small: bool) -> str:
+    if stats is None:
+        return figures.UNKNOWN
+    rate = f"{figures.iops(stats)} IOPS" if is_small else figures.bandwidth(stats)
+    return f"{rate} at {figures.mean_latency(stats)}"

@@ -1,0 +1,61 @@
+"""Where the write cache runs out, and what a long copy gets."""
+
+from collections.abc import Iterator
+
+from fioscope.model.finding import Finding
+from fioscope.model.units import format_bandwidth, format_duration, format_size
+from fioscope.report.summaries import figures
+from fioscope.report.summaries.method_run import MethodRun
+from fioscope.report.summaries.stretches import stretches
+from fioscope.report.summaries.summary import Summary
+
+
+def summarise(run: MethodRun) -> Iterator[Summary]:
+    for point in run.points:
+        total, cliffs = point.stats["total"], run.findings(point, "write-cliff")
+        amount = format_size(total.io_bytes or 0)
+        whole = (
+            f"{amount} took {format_duration(total.runtime_s)}: {figures.bandwidth(total)} "
+            f"at a mean latency of {figures.mean_latency(total)}."
+        )
+        course = stretches(run, point)
+        if cliffs:
+            headline, paragraphs = " ".join(map(_cliff_words, cliffs)), [f"In all, {whole}"]
+        else:
+            headline = f"{whole} {'No cliff was found.' if course else 'That is too short to show a cliff.'}"
+            paragraphs = []
+            if not _covers_a_device(run, total.io_bytes or 0):
+                paragraphs.append(
+                    f"A write cache larger than {amount} would not show; write more, with --size or --runtime."
+                )
+        paragraphs += [each.message for each in run.findings(point, "zone-decline", "stall", "unsettled", "write-time")]
+        if not run.findings(point, "write-time") and course:
+            paragraphs.append("For the time that a copy takes, give its size to `fioscope explain --write-amount`.")
+        yield Summary(
+            "Sustained write",
+            run.label,
+            headline,
+            paragraphs=paragraphs,
+            tables=[("As it went", course[1])] if course else [],
+            charts=run.charts("time", [point], x="written"),
+        )
+
+
+def _covers_a_device(run: MethodRun, written: int) -> bool:
+    return any(
+        facts.get("kind") != "directory" and isinstance(size := facts.get("size_bytes"), int) and written >= 0.99 * size
+        for _, facts in run.dataset.circumstances
+    )
+
+
+def _cliff_words(cliff: Finding) -> str:
+    keys = ("before_bw_bytes", "after_bw_bytes", "written_bytes", "at_s")
+    before, after, written, at_s = (
+        float(value) if isinstance(value := cliff.evidence.get(key), int | float) else 0.0 for key in keys
+    )
+    if not before or not written:
+        return cliff.message
+    return (
+        f"Writing drops from {format_bandwidth(before)} to {format_bandwidth(after)} "
+        f"after {format_size(written)} ({format_duration(at_s)})."
+    )

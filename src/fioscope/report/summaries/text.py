@@ -1,0 +1,43 @@
+"""Summaries for the terminal, in Markdown and for programs."""
+
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+from fioscope.model.text import printable
+from fioscope.report.summaries.summary import Summary
+from fioscope.report.table import as_markdown, as_text, markdown_text
+
+_VERDICTS = {True: "PASS. ", False: "FAIL. ", None: ""}
+
+
+def summaries_text(summaries: Sequence[Summary], width: int) -> str:
+    wrapper = textwrap.TextWrapper(width, break_on_hyphens=False, break_long_words=False)
+    blocks = []
+    for summary in summaries:
+        title = printable(f"{summary.title} ({summary.label})")
+        headline = wrapper.fill(printable(_VERDICTS[summary.passed] + summary.headline))
+        blocks.append(f"{title}\n{'=' * min(len(title), width)}\n{headline}\n")
+        blocks += [f"{printable(caption)}\n{as_text(table, width)}" for caption, table in summary.tables]
+        if summary.paragraphs:
+            blocks.append("".join(f"{wrapper.fill(printable(paragraph))}\n" for paragraph in summary.paragraphs))
+    return "".join(f"{block}\n" for block in blocks)
+
+
+def summaries_markdown(summaries: Sequence[Summary]) -> str:
+    blocks = []
+    for summary in summaries:
+        blocks.append(f"### {markdown_text(f'{summary.title} ({summary.label})')}\n")
+        blocks.append(f"**{markdown_text(_VERDICTS[summary.passed] + summary.headline)}**\n")
+        blocks += [f"{markdown_text(caption)}\n\n{as_markdown(table)}" for caption, table in summary.tables]
+        blocks += [f"{markdown_text(paragraph)}\n" for paragraph in summary.paragraphs]
+    return "".join(f"{block}\n" for block in blocks)
+
+
+def summary_json(summary: Summary) -> dict[str, Any]:
+    return {
+        **{key: getattr(summary, key) for key in ("title", "label", "headline", "passed", "paragraphs")},
+        "tables": [
+            {"caption": caption, "headings": each.headings, "rows": each.rows} for caption, each in summary.tables
+        ],
+    }
