@@ -117,6 +117,14 @@ class Lab:
         self.as_root("mkfs.ext4", "-q", "-F", "-L", "precious", device)
         return device
 
+    def known_device(self, **settings):
+        """The URI of a device that behaves as set; see the plugin for the settings."""
+        need("nbdkit")
+        if subprocess.run(["nbdkit", "python", "--version"], capture_output=True).returncode:
+            pytest.skip("nbdkit's python plugin is not installed")
+        plugin = Path(__file__).parent / "analysis/known_device.py"
+        return self.nbd("--threads", "64", "python", plugin, *(f"{key}={value}" for key, value in settings.items()))[1]
+
     def nbd(self, *arguments):
         """An nbdkit server and its URI."""
         need("nbdkit", "fio")

@@ -8,14 +8,9 @@ from lab import need
 from pytest import approx
 from support import document, write
 
-PLUGIN = Path(__file__).with_name("known_device.py")
-
 
 def measured(lab, schedule, *flags):
-    need("nbdkit")
-    if subprocess.run(["nbdkit", "python", "--version"], capture_output=True).returncode:
-        pytest.skip("nbdkit's python plugin is not installed")
-    _, uri = lab.nbd("--threads", "64", "python", PLUGIN, f"schedule={schedule}")
+    uri = lab.known_device(schedule=schedule)
     done = lab.run("run", uri, *flags, "--ramp", "0", "--destructive", "--yes", "-o", "out")
     assert done.returncode == 0, done.stderr
     return done, {each["kind"]: each["evidence"] for each in document("explain", "out")["findings"]}
