@@ -11,6 +11,7 @@ from fioscope.model.point import Caveat
 from fioscope.model.units import format_duration
 
 _SHORT_WRITE_S = 600
+_WORSE_DOUBTS = ("cache", "no-storage")
 _BURST = Caveat(
     "burst",
     "A burst figure: a short write on a drive that was not preconditioned may only fill its cache. "
@@ -41,7 +42,7 @@ def ending_caveats(schedule: Schedule, slot: Slot, job: Job, verdict: Verdict) -
 
 def _is_burst(schedule: Schedule, slot: Slot, job: Job, verdict: Verdict) -> bool:
     writes = [point.write for point in verdict.points if point.write]
-    if not writes or "burst" in slot.workload.expect or any(caveat.kind == "no-storage" for caveat in job.caveats):
+    if not writes or "burst" in slot.workload.expect or any(caveat.kind in _WORSE_DOUBTS for caveat in job.caveats):
         return False
     if any(schedule.plan.steps[step].preconditions for step in schedule.since_discard(slot.step)):
         return False

@@ -62,10 +62,10 @@ class MethodRun:
         """One chart, or none if the points do not hold what it needs."""
         if not self.with_charts:
             return []
-        from fioscope.charts.choice import ChartOptions
         from fioscope.charts.kinds import describe_chart
+        from fioscope.charts.options import ChartOptions
 
-        usual = ChartOptions(assumptions=self.dataset.assumptions, watch=self.watch, findings=self.all_findings)
+        usual = ChartOptions.of(self.dataset, watch=self.watch, findings=self.all_findings)
         try:
             return [describe_chart(kind, points, usual._replace(**options))]
         except UsageError:

@@ -22,6 +22,7 @@ PTS_STYLE = (
     "as it was. The documentation's page on methods lists every departure."
 )
 _MOST_CHARTED = 4
+_MARKER = "circle"
 _SHOWN: dict[str, dict[str, Callable[[IoStats], str]]] = {
     "iops": {"IOPS": figures.iops, "Mean latency": figures.mean_latency},
     "bw": {"Bandwidth": figures.bandwidth, "Mean latency": figures.mean_latency},
@@ -100,7 +101,7 @@ def _convergence(run: MethodRun, tracked: Sequence[_Tracked]) -> Chart:
     rows = []
     for each in tracked[:_MOST_CHARTED]:
         count, highest = len(each.values), max(each.values)
-        lines = [Line("Each round", colour(0), range(1, count + 1), each.values)]
+        lines = [Line("Each round", colour(0), range(1, count + 1), each.values, marker=_MARKER)]
         if window := each.window:
             low, high = (window.mean * (1 + sign * float(MOST_RANGE) / 2) for sign in (-1, 1))
             edges = [count - WINDOW + 1, count]

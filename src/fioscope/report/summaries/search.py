@@ -40,7 +40,7 @@ def _summary(run: MethodRun, pattern: str, answer: Point, target: LatencyTarget)
         None if is_met else False,
         [f"{_limit(run, answer)} {confirmed}" if is_met else confirmed],
         [("Every run, by load", _trials(trials, answer, target))],
-        run.charts("curve", trials, questions=Questions(target)),
+        run.charts("curve", [answer], questions=Questions(target), supporting=trials),
     )
 
 
