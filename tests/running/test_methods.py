@@ -51,7 +51,7 @@ def test_the_search_says_when_its_bounds_were_the_limit(lab):
 def test_a_search_whose_conclusion_was_lost_is_concluded_by_resume(lab):
     ran(lab, lab.file(), "--latency-target", "mean=1s", "--runtime", "50ms", "--iodepth", "1", "--numjobs", "1")
     manifest = Path("out/manifest.jsonl")
-    manifest.write_text("".join(line for line in manifest.read_text().splitlines(True) if "conclusion" not in line))
+    manifest.write_text("".join(line for line in manifest.read_text().splitlines(True) if '"conclusion"' not in line))
     assert cli("table", "out").status == 2
     assert lab.run("resume", "out").returncode == 0 and one_point("out")["step"]["trial"] == "confirm"
 
@@ -84,6 +84,7 @@ def test_an_automatic_runtime_stops_at_its_ceiling_while_the_rate_moves(lab):
     assert (point["step"]["ended"], kinds(point)) == ("ceiling", ["unsettled"]) and point["read"]["runtime_s"] >= 5
 
 
+@pytest.mark.full
 def test_fios_own_steadystate_passes_through_and_is_reported(lab):
     options = ["rate_iops=200", "steadystate=iops:50%", "steadystate_duration=2s"]
     ran(lab, lab.file(), *(f"--set={option}" for option in options), "--runtime", "60s", "--ramp", "0")
@@ -97,7 +98,7 @@ def test_sustained_write_reports_a_set_cliff(lab):
     done = ran(lab, uri, "--preset", "sustained-write", *WRITE)
     [cliff] = [each["evidence"] for each in document("explain", "out")["findings"] if each["kind"] == "write-cliff"]
     fast = 4 / 0.05 * MIB
-    figures = [cliff[key] for key in ("written_bytes", "before_bw_bytes", "after_bw_bytes")]
+    figures = [cliff[key] for key in ("written_bytes", "before_bw_bytes", "sustained_bw_bytes")]
     assert figures == approx([320 * MIB, fast, fast / 4], rel=0.15)
     point = one_point("out")
     assert point["write"]["io_bytes"] == 440 * MIB and "ramp_time" not in point["params"] and not kinds(point)

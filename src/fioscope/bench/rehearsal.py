@@ -10,7 +10,7 @@ REHEARSED = Caveat("rehearsal", "A rehearsal: these figures show that the plan r
 LONGEST_PAUSE_S = 0.1
 
 _MOST_BYTES = 64 * MIB
-_BUDGET_S = 4.0
+_BUDGET_S = 2.0
 _DROPPED = ("ramp_time", "startdelay", "loops", "log_avg_msec", "steadystate_ramp_time")
 
 

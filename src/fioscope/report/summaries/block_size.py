@@ -28,5 +28,4 @@ def summarise(run: MethodRun) -> Iterator[Summary]:
                 ("Bandwidth", figures.grid(points, "bs", "rw", figures.bandwidth)),
                 ("Mean latency", figures.grid(points, "bs", "rw", figures.mean_latency)),
             ],
-            charts=run.charts("bars", points, x="bs", metric="bw"),
         )

@@ -49,7 +49,7 @@ def _covers_a_device(run: MethodRun, written: int) -> bool:
 
 
 def _cliff_words(cliff: Finding) -> str:
-    keys = ("before_bw_bytes", "after_bw_bytes", "written_bytes", "at_s")
+    keys = ("before_bw_bytes", "sustained_bw_bytes", "written_bytes", "at_s")
     before, after, written, at_s = (
         float(value) if isinstance(value := cliff.evidence.get(key), int | float) else 0.0 for key in keys
     )

@@ -29,5 +29,4 @@ def summarise(run: MethodRun) -> Iterator[Summary]:
                 ("IOPS", figures.grid(points, "iodepth", "numjobs", figures.iops)),
                 ("Mean latency", figures.grid(points, "iodepth", "numjobs", figures.mean_latency)),
             ],
-            charts=run.charts("grid", points, x="iodepth", y="numjobs"),
         )
