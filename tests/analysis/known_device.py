@@ -35,20 +35,19 @@ def can_trim(handle):
     return settings["trim"] == "1"
 
 
-def factor(handle):
+def factor(handle, offset):
     """`schedule` is a Python expression; None stalls.
 
     It may use t, the seconds since the connection's first I/O; written, the bytes since the last trim; and offset.
     """
     began = handle.setdefault("began", time.monotonic())
-    names = {"t": time.monotonic() - began, "written": device["written"], "offset": handle["offset"]}
+    names = {"t": time.monotonic() - began, "written": device["written"], "offset": offset}
     return eval(device["schedule"], names)
 
 
 def serve(handle, offset):
     with device["places"]:
-        handle["offset"] = offset
-        while (slowness := factor(handle)) is None:
+        while (slowness := factor(handle, offset)) is None:
             time.sleep(0.01)
         time.sleep(float(settings["service"]) * slowness)
 

@@ -56,6 +56,19 @@ def test_a_search_whose_conclusion_was_lost_is_concluded_by_resume(lab):
     assert lab.run("resume", "out").returncode == 0 and one_point("out")["step"]["trial"] == "confirm"
 
 
+def test_a_search_that_has_lost_a_probe_starts_again(lab):
+    ran(lab, lab.file(), "--latency-target", "mean=1s", "--runtime", "50ms", "--iodepth", "2", "--numjobs", "1")
+    next(Path("out").glob("*/001*/fio.json")).unlink()
+    assert lab.run("resume", "out").returncode == 0
+    sources = [Path(point["source"]).parent.name[:3] for point in points("out", "--where", "role=probe,measure")]
+    assert sources == ["004", "005", "006"] and one_point("out")["step"]["trial"] == "confirm"
+
+
+def test_saturation_writes_four_times_the_capacity(lab):
+    ran(lab, lab.directory(), "--preset", "pts-saturation", "--size", "4M")
+    assert one_point("out")["write"]["io_bytes"] == 16 * MIB
+
+
 @pytest.mark.parametrize(
     ("flags", "words"),
     [
@@ -63,6 +76,7 @@ def test_a_search_whose_conclusion_was_lost_is_concluded_by_resume(lab):
         (["--latency-target", "p99=1ms", "--preset", "etcd"], "chooses depth and jobs itself"),
         (["--latency-target", "p99=1ms", "--set", "gtod_reduce=1"], "measures no latency"),
         (["--runtime", "auto:9s-2s"], "floor and ceiling"),
+        (["--runtime", "auto", "--preset", "sustained-write"], "until it has done its size"),
     ],
 )
 def test_a_wrong_call(lab, flags, words):
@@ -154,7 +168,7 @@ def test_every_preset_runs_in_miniature(lab, name):
     found = points("out", "--where", "role!=measure")
     assert all((each["role"], each["status"], kinds(each)[0]) == ("rehearsal", "ok", "rehearsal") for each in found)
     assert cli("table", "out").status == 2
-    assert re.search(r"^Rehearsal: .*\n=+\nEvery step ran", done.stdout, re.MULTILINE)
+    assert re.search(r"^Rehearsal: .*\n=+\nIt ran in miniature", done.stdout, re.MULTILINE)
     assert Path("out/report.html").exists()
 
 
@@ -162,7 +176,7 @@ def test_every_preset_runs_in_miniature(lab, name):
 @pytest.mark.parametrize("name", preset_names())
 def test_every_preset_runs_in_miniature_on_a_device(lab, name):
     done = ran(lab, lab.loop(), "--preset", name, "--rehearse", "--size", "32M", *WRITE)
-    assert "Every step ran" in done.stdout and "not discarded" not in done.stdout
+    assert "It ran in miniature" in done.stdout and "not discarded" not in done.stdout
 
 
 @pytest.mark.parametrize("name", preset_names())

@@ -47,7 +47,7 @@ def test_quick_on_a_directory_ends_in_a_table_that_agrees_with_fio_and_a_report(
                 reported["lat_ns"]["percentile"]["99.000000"],
             ]
         )
-    assert Path("out/report.html").read_text().count("<img") == 4
+    assert "First look" in done.stdout and "First look" in Path("out/report.html").read_text()
     assert one_point("out", "--where", "role=prepare")["write"]["io_bytes"] == 8 * MIB
 
 

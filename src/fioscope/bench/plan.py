@@ -75,6 +75,10 @@ def overridden(plan: Plan, flags: Overrides) -> Plan:
 def _changed(step: Sweep, flags: Overrides) -> Sweep:
     if flags.latency_target:
         step = _as_search(step, flags.latency_target)
+    if flags.runtime and flags.runtime.floor_s and (step.passes or step.samples):
+        raise UsageError(
+            "This method runs until it has done its size, not until it settles; cap it like --runtime 10m."
+        )
     step = replace(
         step,
         axes={**step.axes, **flags.axes},

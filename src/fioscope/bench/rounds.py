@@ -7,7 +7,7 @@ from typing import ClassVar, NamedTuple
 
 from fioscope.analysis.steady_state import TRACKABLE, WINDOW, last_window, tracked_value
 from fioscope.bench.job import Workload
-from fioscope.bench.steps import AXES, Remark, Results, Sweep, axis_value, thinned
+from fioscope.bench.steps import AXES, Remark, Results, Sweep, axis_value, check_count, thinned
 from fioscope.model.errors import UsageError
 from fioscope.model.point import Caveat
 from fioscope.model.units import counted
@@ -44,6 +44,7 @@ class Rounds(Sweep):
     """Its points are probes while it runs. At the end, those of the last rounds become the measurement."""
 
     kind: ClassVar[str] = "rounds"
+    is_adaptive: ClassVar[bool] = True
     is_unbroken: ClassVar[bool] = True
     max_rounds: int = 25
     track: tuple[Track, ...] = ()
@@ -112,6 +113,7 @@ class Rounds(Sweep):
     @cached_property
     def _all_rounds(self) -> list[Workload]:
         rounds = _REHEARSED_ROUNDS if self.is_miniature else self.max_rounds
+        check_count(rounds * len(self._round))
         return [
             cell._replace(turn=(number, rounds), notes={**cell.notes, "round": number})
             for number in range(1, rounds + 1)

@@ -20,7 +20,7 @@ from fioscope.bench.preparation import Discard, Fill
 from fioscope.bench.process import FioProcess, supervise
 from fioscope.bench.rehearsal import REHEARSED
 from fioscope.bench.safety import overwrites, refusals
-from fioscope.bench.schedule import Slot
+from fioscope.bench.schedule import Slot, step_key
 from fioscope.bench.status import Live
 from fioscope.bench.steps import Remark
 from fioscope.bench.stop_signals import StopSignals
@@ -98,8 +98,8 @@ class Runner:
 
     def _retire_stale(self) -> None:
         """With the rest of their steps, since rounds that start again may end sooner."""
-        steps = {key.rpartition(".")[0] for key in self.checked.stale}
-        if stale := [each for key, each in self.folder.manifest.attempts.items() if key.rpartition(".")[0] in steps]:
+        steps = set(map(step_key, self.checked.stale))
+        if stale := [each for key, each in self.folder.manifest.attempts.items() if step_key(key) in steps]:
             for attempt in stale:
                 self.folder.set_aside(attempt)
             self.folder.record({"event": "stale", "keys": [attempt.key for attempt in stale]})
@@ -191,6 +191,8 @@ class Runner:
             self._spoiled.add(slot.target)
             return
         steps, schedule = self.checked.plan.steps, self.checked.schedule
+        if steps[slot.step].is_adaptive:
+            self._blocked.add(slot.place[:3])
         if steps[slot.step].prepares or steps[slot.step].is_unbroken:
             later = [number for number in range(len(steps)) if slot.step in schedule.since_discard(number)]
             self._blocked.update((slot.repeat, slot.target, number) for number in later)

@@ -43,6 +43,11 @@ class Slot(NamedTuple):
         return self.repeat, self.target, self.step, self.position
 
 
+def step_key(key: str) -> str:
+    """What the keys of one step's slots on one target and in one repeat share."""
+    return key.rpartition(".")[0]
+
+
 Conclude = Callable[[Sequence[tuple[Slot, Remark]]], None]
 
 

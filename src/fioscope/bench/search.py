@@ -26,6 +26,7 @@ class Search(Sweep):
     """A search for each combination of the other axes. The highest depth and job count given are its bounds."""
 
     kind: ClassVar[str] = "search"
+    is_adaptive: ClassVar[bool] = True
     latency_target: LatencyTarget = LatencyTarget(None, 1e6)  # noqa: RUF009
     probe_s: float = 3.0
 

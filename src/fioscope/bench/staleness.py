@@ -1,6 +1,6 @@
 """What `resume` must do again although it had finished, because the drive's state is no longer known."""
 
-from fioscope.bench.schedule import Finished, Schedule, Slot
+from fioscope.bench.schedule import Finished, Schedule, Slot, step_key
 
 
 def stale_keys(schedule: Schedule, finished: Finished) -> set[str]:
@@ -18,7 +18,16 @@ def stale_keys(schedule: Schedule, finished: Finished) -> set[str]:
         for earlier in schedule.since_discard(step)
         if steps[earlier].prepares or (earlier == step and steps[step].is_unbroken)
     }
-    return {slot.key for slot in slots if step_of(slot) in redone and slot.key in finished}
+    # After a gap, as from a lost file, it cannot be told which workloads an adaptive step's later results belong to.
+    redone |= {
+        step_of(slot)
+        for slot in slots
+        if steps[slot.step].is_adaptive
+        and slot.key not in finished
+        and slot._replace(position=slot.position + 1).key in finished
+    }
+    prefixes = {step_key(slot.key) for slot in slots if step_of(slot) in redone}
+    return {key for key in finished if step_key(key) in prefixes}
 
 
 def unverifiable_keys(schedule: Schedule, finished: Finished) -> set[str]:

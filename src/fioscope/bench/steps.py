@@ -41,8 +41,10 @@ class Remark(NamedTuple):
 @dataclass(frozen=True, kw_only=True)
 class Step:
     kind: ClassVar[str]
+    is_adaptive: ClassVar[bool] = False
+    """Which workload comes next depends on the results before it, so a failure ends it."""
     is_unbroken: ClassVar[bool] = False
-    """It works on the state that it has itself made, so a failure ends it, and `resume` starts it again."""
+    """It works on the state that it has itself made, so `resume` starts it again."""
     is_miniature: bool = False
     """In a rehearsal."""
 
@@ -109,7 +111,7 @@ class Sweep(Step):
         cells = self.cells
         runs, samples = (1, self.samples and min(self.samples, 4)) if self.is_miniature else (self.runs, self.samples)
         warm_ups = min(self.warm_ups, 1) if self.is_miniature else self.warm_ups
-        _check_count(len(cells) * (samples or 1) * (runs + warm_ups))
+        check_count(len(cells) * (samples or 1) * (runs + warm_ups))
         if self.is_miniature and not self.sections:
             cells = thinned(cells)
         if samples:
@@ -126,7 +128,7 @@ class Sweep(Step):
         """A workload for each combination."""
         axes = {key: (value,) for key, value in AXIS_DEFAULTS.items() if not self.sections} | dict(self.axes)
         stages = _stages(self.sections)
-        _check_count(math.prod(map(len, axes.values())) * len(stages))
+        check_count(math.prod(map(len, axes.values())) * len(stages))
         distinct = {}
         for values in product(*axes.values()):
             options = dict(zip(axes, values, strict=True))
@@ -149,7 +151,7 @@ class Sweep(Step):
         return [common._replace(options=options, stage=stage) for options in distinct.values() for stage in stages]
 
 
-def _check_count(count: int) -> None:
+def check_count(count: int) -> None:
     if count > MOST_POINTS:
         raise UsageError(f"That sweep has {count:,} points, and the limit is {MOST_POINTS:,}; give fewer values.")
 

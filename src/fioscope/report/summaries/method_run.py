@@ -79,7 +79,7 @@ class MethodRun:
         if self.is_rehearsal:
             return summary._replace(
                 title=f"Rehearsal: {summary.title}",
-                headline="Every step ran." if not self.unsound else "Some steps failed.",
+                headline="Some of its points failed." if self.unsound else "It ran in miniature.",
                 passed=None,
                 paragraphs=[caveats.get("rehearsal", "")],
             )
