@@ -53,6 +53,8 @@ class Composer:
             sections = tuple(in_miniature(section, target.size, self.rehearsal_s) for section in sections)
         jobs = sum(section.jobs for section in sections)
         sections = tuple(Section(name, _finished(options, target, seed, jobs)) for name, options in sections)
+        if workload.sample:  # it is over before the first window of a log
+            sections = tuple(_without_logs(section, workload.options) for section in sections)
         for section in sections:
             _check_figures(section, target)
         caveats = cache_caveats(sections, target, self.memory_bytes) if workload.role != "prepare" else ()
@@ -238,6 +240,11 @@ def _finished(given: Options, target: Target, seed: int, jobs: int) -> dict[str,
     options |= {key: LOG_PREFIX for key in options if key in SIDE_FILE_OPTIONS}
     # As threads, the jobs end with fio. As processes they would outlive a SIGKILL.
     return options | {"thread": "1"}
+
+
+def _without_logs(section: Section, asked: Options) -> Section:
+    dropped = set(LOG_OPTIONS.values()) - asked.keys()
+    return Section(section.name, {key: value for key, value in section.options.items() if key not in dropped})
 
 
 def _reporting(options: Options, jobs: int) -> dict[str, str]:

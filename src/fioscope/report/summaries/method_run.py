@@ -73,8 +73,9 @@ class MethodRun:
 
     def qualified(self, summary: Summary) -> Summary:
         """With the doubts of its points, which must not be lost on the way to a headline."""
-        caveats = {caveat.kind: caveat.message for point in self.points for caveat in point.caveats}
-        doubts = {each.kind: each.message for point in self.points for each in self.findings(point, *FALSE_FIGURES)}
+        points = summary.points or self.points
+        caveats = {caveat.kind: caveat.message for point in points for caveat in point.caveats}
+        doubts = {each.kind: each.message for point in points for each in self.findings(point, *FALSE_FIGURES)}
         notes = [message for kind, message in (doubts | caveats).items() if kind not in _TOLD_ALREADY]
         if self.is_rehearsal:
             return summary._replace(

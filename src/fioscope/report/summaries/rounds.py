@@ -63,6 +63,7 @@ def summarise(run: MethodRun) -> Iterator[Summary]:
             paragraphs=[PTS_STYLE] * (run.name == "pts"),
             tables=tables + [(f"Steady state, over {span}", _verdicts(tracked))] * bool(tracked),
             charts=[_convergence(run, tracked)] if tracked and count > 1 else [],
+            points=points,
         )
 
 

@@ -41,6 +41,7 @@ def _summary(run: MethodRun, pattern: str, answer: Point, target: LatencyTarget)
         [f"{_limit(run, answer)} {confirmed}" if is_met else confirmed],
         [("Every run, by load", _trials(trials, answer, target))],
         run.charts("curve", [answer], questions=Questions(target), supporting=trials),
+        [answer],
     )
 
 

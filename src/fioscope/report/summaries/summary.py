@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from fioscope.charts.description import Chart
+from fioscope.model.point import Point
 from fioscope.report.table import Table
 
 
@@ -17,3 +18,5 @@ class Summary(NamedTuple):
     tables: Sequence[tuple[str, Table]] = ()
     """Each with its caption."""
     charts: Sequence[Chart] = ()
+    points: Sequence[Point] = ()
+    """Those that it tells of, where a method has several summaries."""

@@ -29,4 +29,5 @@ def summarise(run: MethodRun) -> Iterator[Summary]:
                 ("IOPS", figures.grid(points, "iodepth", "numjobs", figures.iops)),
                 ("Mean latency", figures.grid(points, "iodepth", "numjobs", figures.mean_latency)),
             ],
+            points=points,
         )
