@@ -110,7 +110,9 @@ def test_sustained_write_reports_a_set_cliff(lab):
     schedule = f"1 if written < {320 * MIB} else 4"
     uri = lab.known_device(places=4, service=0.05, size=440 * MIB, trim=1, schedule=schedule)
     done = ran(lab, uri, "--preset", "sustained-write", *WRITE)
-    [cliff] = [each["evidence"] for each in document("explain", "out")["findings"] if each["kind"] == "write-cliff"]
+    found = document("explain", "out")["findings"]
+    [cliff] = [each["evidence"] for each in found if each["kind"] == "write-cliff"]
+    assert "stall" not in {each["kind"] for each in found}  # the queue takes 1.6 s to drain at the end
     fast = 4 / 0.05 * MIB
     figures = [cliff[key] for key in ("written_bytes", "before_bw_bytes", "sustained_bw_bytes")]
     assert figures == approx([320 * MIB, fast, fast / 4], rel=0.15)

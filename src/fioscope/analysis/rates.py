@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from fioscope.analysis.media import in_flight
 from fioscope.model.finding import Finding
 from fioscope.model.point import Point, Value
 from fioscope.model.series import Floats, Series
@@ -60,10 +61,24 @@ def rate_of(series: Sequence[Series]) -> Rate | None:
     filled = np.interp(np.arange(known[0], known[-1] + 1), known, values[known])
     iops = totals.get("iops")
     size = chosen.whole_run / iops.whole_run if iops and iops.whole_run and chosen.whole_run else None
+    if (load := in_flight(chosen.point)) and (per_io := 1 if chosen is iops else size):
+        filled = _without_drain(filled, load * per_io / chosen.window_s)
     is_write = {each.direction for each in series} == {"write", "total"}
     return Rate(
         chosen.point, filled, chosen.window_s, chosen is not iops, int(known[0]) * chosen.window_s, size, is_write
     )
+
+
+def _without_drain(values: Floats, queued: float) -> Floats:
+    """At its end fio waits for its whole queue and logs nothing meanwhile, which on a slow drive looks like a stall.
+
+    `queued` is the rate that would empty the queue in one window.
+    """
+    busy = np.flatnonzero(values[:-1])
+    end = int(busy[-1]) + 1 if len(busy) else 0
+    idle = len(values) - 1 - end
+    is_drain = end >= 4 and idle > 0 and idle * float(values[max(0, end - 8) : end].mean()) <= 1.5 * queued
+    return values[:end] if is_drain else values
 
 
 def rolling_median(values: Floats, width: int) -> Floats:
