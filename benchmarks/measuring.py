@@ -1,5 +1,6 @@
 """What the benchmarks share: a place to work, the peer, and a stopwatch that also watches memory."""
 
+import os
 import statistics
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from typing import NamedTuple
 WORK = Path(__file__).resolve().parent / ".work"
 FIOSCOPE = str(Path(sys.executable).with_name("fioscope"))
 PEER_RELEASE = "fio-plot==1.1.21"
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # both sides run from compiled modules, as after an install
 
 
 class Cost(NamedTuple):

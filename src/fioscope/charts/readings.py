@@ -1,6 +1,7 @@
 """The figure behind one bar, cell or dot, from one point or several repeats of it."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 from statistics import fmean
 from typing import NamedTuple
 
@@ -8,12 +9,14 @@ from fioscope.charts.choice import results_only
 from fioscope.charts.options import ChartOptions
 from fioscope.model.errors import UsageError
 from fioscope.model.metrics import BANDWIDTH, IOPS, MEAN_LATENCY, Metric, parse_metrics, usual_rate
-from fioscope.model.point import Point, Problem
+from fioscope.model.point import Point, Problem, Value
 from fioscope.model.selection import require_key
 from fioscope.model.splitting import by_direction, by_host
 from fioscope.model.stats import DIRECTIONS, IoStats, merge_stats
 from fioscope.model.text import printable
 from fioscope.model.workload import CORE_KEYS, describe
+
+_TIP_KEYS = (*CORE_KEYS, "host", "direction")
 
 
 class Reading(NamedTuple):
@@ -91,17 +94,26 @@ class Subject(NamedTuple):
     def tip(self, points: Sequence[Point], metrics: Sequence[Metric]) -> str:
         """Whose figures these are, and all of them: a rate never comes without its latency."""
         first = points[0]
-        keys = [*CORE_KEYS, "host", "direction"]
         readings = ((metric, self.reading(points, metric)) for metric in metrics)
         lines = [f"{metric.title}: {metric.format(reading.value)}" for metric, reading in readings if reading]
         runs = [f"Over {len(points)} runs"] * (len(points) > 1)
-        return "\n".join(map(printable, filter(None, (first.label, describe(first.params, keys), *lines, *runs))))
+        return "\n".join(
+            map(
+                printable,
+                filter(None, (first.label, _workload(tuple(map(first.params.get, _TIP_KEYS))), *lines, *runs)),
+            )
+        )
 
     def direction_words(self, drawn: Iterable[Point]) -> str:
         if self.direction != "total":
             return f"{self.direction}s only"
         is_summed = not self.is_split and any(len(point.data_directions) > 1 for point in drawn)
         return "all directions together" * is_summed
+
+
+@lru_cache(maxsize=4096)
+def _workload(values: tuple[Value, ...]) -> str:
+    return describe(dict(zip(_TIP_KEYS, values, strict=True)), _TIP_KEYS)
 
 
 def subject(points: Sequence[Point], options: ChartOptions, splits_mixes: bool = False) -> Subject:

@@ -68,8 +68,8 @@ def format_value(key: str, value: Value) -> str:
 def describe(params: Params, keys: Sequence[str] = CORE_KEYS) -> str:
     """The known values of these keys in words: "4 KiB random read, depth 8, 1 job"."""
     known = {key: value for key in keys if (value := params.get(key)) is not None}
-    if params.get("rw") in MODE_NAMES.keys() - {*MIXED_MODES, "trimwrite", "randtrimwrite"} and "rw" in known:
-        known = {key: value for key, value in known.items() if key != "direction" or str(value) not in str(known["rw"])}
+    if "direction" in known and known.get("rw") in (known["direction"], f"rand{known['direction']}"):
+        del known["direction"]  # the mode says it
     pattern = []
     if "bs" in known:
         pattern.append(format_value("bs", known.pop("bs")))

@@ -76,10 +76,8 @@ def _answer(about: Subject, points: Sequence[Point], findings: Sequence[Finding]
     for kind, _, ids, _, evidence in findings:
         if isinstance(limit := evidence.get("target_ns"), float):
             target = f"a {evidence['target']} latency of {format_latency(limit)}"
-            if kind == "iops-at-latency":
-                runs, basis = [point for point in points if point.id in ids], f"the most within {target}"
-            else:
-                basis = ", ".join(filter(None, (basis, f"not within {target}")))
+            runs = [point for point in points if point.id in ids]
+            basis = f"the most within {target}" if kind == "iops-at-latency" else f"no load stays within {target}"
     ids = tuple(point.id for point in runs)
     own = [finding for finding in findings if set(ids) & set(finding.points)]
     floors = [floor for each in own if isinstance(floor := each.evidence.get("after_bw_bytes"), int | float)]

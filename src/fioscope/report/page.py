@@ -1,15 +1,17 @@
 """A report, or one chart, as a single HTML file that makes no request."""
 
 import json
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import jinja2
+import orjson
 from markupsafe import Markup
 
 from fioscope.charts.description import Chart
-from fioscope.charts.interactive.chart import chart_json, themes_json
+from fioscope.charts.interactive.chart import Tips, chart_json, themes_json
 from fioscope.model.errors import UsageError
 from fioscope.model.finding import FALSE_FIGURES
 from fioscope.model.text import printable
@@ -46,8 +48,11 @@ def chart_page(chart: Chart) -> str:
 
 def _embedded(value: Any) -> Markup:
     """JSON that cannot end the script element around it."""
-    text = json.dumps(value, separators=(",", ":"), allow_nan=False)
-    return Markup(text.replace("<", "\\u003c"))
+    try:
+        text = orjson.dumps(value, default=list).decode()
+    except orjson.JSONEncodeError:  # a label from a file name that is not UTF-8
+        text = json.dumps(value)
+    return Markup(text.replace("<", "\\u003c").replace("\\u003cbr>", "<br>"))
 
 
 def _plotly() -> Markup:
@@ -67,8 +72,9 @@ def _render(template: str, **values: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(embedded=_embedded, chart_json=chart_json, lines=Markup.escape)
+    tips = Tips()
+    environment.filters.update(embedded=_embedded, chart_json=partial(chart_json, tips=tips), lines=Markup.escape)
     environment.globals.update(
         plotly=_plotly, themes=themes_json(), asset=lambda name: Markup((_TEMPLATES / name).read_text(encoding="utf-8"))
     )
-    return environment.get_template(template).render(values)
+    return environment.get_template(template).render(values, tips=tips)

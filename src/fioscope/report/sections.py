@@ -30,7 +30,7 @@ _MOST_POINTS = 500
 """So many are drawn in all views of one metric of a section; it bounds the page's size and time."""
 _MOST_LOGGED_POINTS = 24
 _MOST_HEAT_MAPS = 8
-_MOST_WORKLOADS = 24
+_MOST_WORKLOADS = 16
 _MOST_HOSTS = 48
 _TAILS = (Metric("lat_p99_ns"), Metric("lat_p999_ns"))
 

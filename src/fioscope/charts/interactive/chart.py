@@ -1,6 +1,7 @@
 """A whole chart as data for the page's script, which places it and computes nothing."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from fioscope.charts.description import BarPanel, Chart, ColumnPanel, GridPanel, LinePanel, Panel, Row
 from fioscope.charts.interactive.panels import bar_panel, grid_panel, heat_panel, line_panel
@@ -15,7 +16,18 @@ def themes_json() -> Json:
     return {name: theme._asdict() for name, theme in THEMES.items()}
 
 
-def chart_json(chart: Chart) -> Json:
+class Tips(dict[str, int]):
+    """A page holds each tooltip once, however many charts show its point; traces refer to it by number."""
+
+    def numbered(self, texts: list[Any]) -> list[Any]:
+        return [self.setdefault(text, len(self)) if isinstance(text, str) else self.numbered(text) for text in texts]
+
+
+def chart_json(chart: Chart, tips: Tips) -> Json:
+    rows = list(_rows(chart))
+    for trace in (trace for row in rows for stack in row for panel in stack for trace in panel["data"]):
+        if "hovertext" in trace:
+            trace["hovertext"] = tips.numbered(trace["hovertext"])
     tables = [
         {
             "headings": list(map(printable, table.headings)),
@@ -37,7 +49,7 @@ def chart_json(chart: Chart) -> Json:
         "legend": [(printable(name), colour) for name, colour in chart.legend],
         "notes": list(map(printable, chart.notes)),
         "tables": tables,
-        "rows": list(_rows(chart)),
+        "rows": rows,
     }
 
 

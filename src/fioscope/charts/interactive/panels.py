@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from itertools import groupby, pairwise
 
+from fioscope.charts.axes import share_of
 from fioscope.charts.description import Axis, Bar, BarPanel, GridPanel, HeatPanel, Line, LinePanel, Style
 from fioscope.charts.interactive.parts import (
     LETTER_PX,
@@ -22,7 +23,7 @@ _LEFT_PX = 74
 _MOST_LEVEL_TEXTS = 14
 _MARKED_POINTS = 25
 _DASHES = {"solid": "solid", "dashed": "dash", "dotted": "dot"}
-_NAME_LETTERS = 24
+_NAME_LETTERS = 28
 
 
 def _names(axis: Axis, letters: int, most_lines: int) -> Axis:
@@ -58,7 +59,9 @@ def bar_panel(panel: BarPanel) -> Json:
         drawn: Json = {
             **places,
             across: numbers(values, (bar.value for bar in bars)),
-            "marker": {"color": [bar.colour for bar in bars]},
+            "marker": {
+                "color": [bar.colour for bar in bars] if len({bar.colour for bar in bars}) > 1 else bars[0].colour
+            },
             "hovertext": [plain(bar.tip) for bar in bars],
             "hoverinfo": "text",
         }
@@ -107,18 +110,17 @@ def _band(line: Line, panel: LinePanel) -> Json:
 
 def _line(line: Line, panel: LinePanel, style: Style) -> Json:
     known = [not math.isnan(value) for value in line.y]
-    is_alone = any(
-        own and not (before or after)
-        for before, own, after in zip([False, *known], known, [*known[1:], False], strict=False)
-    )
-    has_marks = line.marker or is_alone or len(known) <= _MARKED_POINTS
+    neighbours = zip([False, *known], known, [*known[1:], False], strict=False)
+    alone = [4 * (own and not (before or after)) for before, own, after in neighbours]
+    has_marks = bool(line.marker) or len(known) <= _MARKED_POINTS
+    size = alone if any(alone) and not has_marks else 7 if line.marker else 4
     trace: Json = {
         "name": plain(line.name),
         "x": numbers(panel.x, line.x),
         "y": numbers(panel.y, line.y),
-        "mode": "markers" if not line.is_joined else "lines+markers" if has_marks else "lines",
+        "mode": "markers" if not line.is_joined else "lines+markers" if has_marks or any(alone) else "lines",
         "line": {"color": line.colour, "width": style.line_width * 1.35, "dash": _DASHES[line.dash]},
-        "marker": {"color": line.colour, "symbol": line.marker or "circle", "size": 7 if line.marker else 4},
+        "marker": {"color": line.colour, "symbol": line.marker or "circle", "size": size},
         "opacity": 1 if line.is_joined else 0.3,
         "set": line.label,
     }
@@ -149,7 +151,7 @@ def line_panel(panel: LinePanel, style: Style) -> Json:
         [y] = numbers(panel.y, [rule.y])
         line = {"color": "soft_ink", "width": 1.2, "dash": "dash"}
         shapes.append({"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": y, "y1": y, "line": line})
-        anchor = {"xref": "paper", "x": 0, "xanchor": "left", "y": position(panel.y, rule.y), "yanchor": "bottom"}
+        anchor = {"xref": "paper", "y": position(panel.y, rule.y), **_free_place(panel, rule.y)}
         texts.append({"text": plain(rule.text), **anchor, "showarrow": False})
     is_scatter = any(line.tips for line in panel.lines)
     layout = {
@@ -162,6 +164,23 @@ def line_panel(panel: LinePanel, style: Style) -> Json:
     legend = [(line.name, line.colour) for line in panel.lines if panel.has_legend]
     least = _left_px(panel.y) + sum(LETTER_PX * (width(label) + 1) for label in panel.x.tick_labels) * 1.2
     return {"data": traces, "layout": layout, "legend": legend, "minWidth": round(max(290, least))}
+
+
+def _free_place(panel: LinePanel, level: float) -> Json:
+    """Beside a rule, as far from every point as can be."""
+    height = share_of(panel.y, level)
+    dots = [
+        (share_of(panel.x, x), share_of(panel.y, y))
+        for line in panel.lines
+        for x, y in zip(line.x, line.y, strict=True)
+        if y > 0
+    ]
+
+    def clearance(place: tuple[float, float]) -> float:
+        return min(0.15, *(max(abs(x - place[0]) / 3, abs(y - height - place[1])) for x, y in dots), 1)
+
+    x, side = max(((x, side) for x in (0.15, 0.5, 0.85) for side in (0.03, -0.03)), key=clearance)
+    return {"x": x, "xanchor": "center", "yanchor": "bottom" if side > 0 else "top"}
 
 
 def _left_px(axis: Axis) -> int:

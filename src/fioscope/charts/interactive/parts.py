@@ -16,13 +16,13 @@ LETTER_PX = 7
 
 def plain(text: str) -> str:
     """plotly reads a little HTML in every text."""
-    lines = (
-        printable(line).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;") for line in text.split("\n")
-    )
-    return "<br>".join(lines)
+    escaped = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    return printable(escaped.replace("\n", "<br>"))
 
 
 def wrapped(text: str, letters: int, most_lines: int = 2) -> str:
+    if text.isascii() and len(text) <= letters:
+        return text
     room = letters if text.isascii() else max(4, letters * len(text) // width(text))
     lines = textwrap.wrap(printable(text), room, break_on_hyphens=False)
     if len(lines) > most_lines:
@@ -32,6 +32,8 @@ def wrapped(text: str, letters: int, most_lines: int = 2) -> str:
 
 def width(text: str) -> int:
     """Of its longest line, in letters; those of East Asian scripts count twice."""
+    if max(text, default="") < "\u2e80":
+        return max(map(len, text.split("\n")))
     return max(sum(1 + (letter >= "\u2e80") for letter in line) for line in text.split("\n"))
 
 

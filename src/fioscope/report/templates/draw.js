@@ -1,6 +1,7 @@
 // Places a chart's description. Every figure in it is final; users' text only ever goes in as text.
 
 const THEMES = JSON.parse(document.getElementById("themes").textContent);
+const TIPS = JSON.parse(document.getElementById("tips").textContent);
 const FONT = "system-ui, sans-serif";
 const AXES = ["xaxis", "yaxis"];
 const MARKERS = { square: "■", "triangle-down": "▼", cross: "✚", pentagon: "⬟", x: "✖", star: "★", circle: "●" };
@@ -64,7 +65,10 @@ function template() {
   };
 }
 
-function withTheme(key, value) {
+const tip = (number) => (Array.isArray(number) ? number.map(tip) : TIPS[number]);
+
+function lookedUp(key, value) {
+  if (key === "hovertext") return tip(value);
   if (key === "colorscale") return theme().ramps[value].map((stop, at, stops) => [at / (stops.length - 1), stop]);
   if (key !== "color" && key !== "fillcolor") return value;
   return Array.isArray(value) ? value.map(themed) : themed(value);
@@ -80,7 +84,7 @@ function ticksFor(axis, isWhole) {
 }
 
 function plot(area, panel, isBesideAnother) {
-  const { data, layout } = JSON.parse(JSON.stringify(panel), withTheme);
+  const { data, layout } = JSON.parse(JSON.stringify(panel), lookedUp);
   const shown = data.filter((trace) => !hiddenSets.has(trace.set));
   layout.shapes = layout.shapes?.filter((shape) => !hiddenSets.has(shape.set));
   if (isBesideAnother) Object.assign(layout.yaxis, { showticklabels: false }), (layout.margin.l = 14);
