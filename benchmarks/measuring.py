@@ -55,6 +55,26 @@ def median_cost(command: list[str | Path], runs: int = 5) -> Cost:
     return Cost(statistics.median(cost(command).seconds for _ in range(runs)), peak)
 
 
+def alternating(*commands: list[str | Path], runs: int = 7) -> list[float]:
+    """Median seconds of each. Taking turns, they share the machine's moods; a first round warms the caches."""
+    rounds = [[cost(command).seconds for command in commands] for _ in range(runs + 1)]
+    return [statistics.median(times) for times in zip(*rounds[1:], strict=True)]
+
+
+def per_io_logs(rows: int) -> Path:
+    """A latency log with a row per I/O, as fio writes it for four jobs."""
+    folder = WORK / f"rows-{rows}"
+    if not (folder / "done").exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        job = ["--name=j", "--ioengine=null", "--size=1t", "--rw=randread", "--norandommap", "--numjobs=4"]
+        logging = ["--write_lat_log=randread-iodepth-1-numjobs-4", "--disable_clat=1", "--disable_slat=1"]
+        subprocess.run(
+            ["fio", *job, f"--number_ios={rows // 4}", *logging], cwd=folder, check=True, capture_output=True
+        )
+        (folder / "done").touch()
+    return folder
+
+
 def verdict(what: str, value: float, bound: float, at_least: bool = False) -> bool:
     is_met = value >= bound if at_least else value <= bound
     print(f"{what}: {value:.3g} ({'at least' if at_least else 'at most'} {bound:g}: {'met' if is_met else 'MISSED'})")

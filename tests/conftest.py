@@ -4,6 +4,7 @@ from contextlib import ExitStack
 import pytest
 from hypothesis import settings
 from lab import Lab
+from support import job, write_report
 
 settings.register_profile("quick", derandomize=True, database=None, deadline=None, max_examples=40)
 settings.register_profile("full", settings.get_profile("quick"), max_examples=600)
@@ -32,3 +33,14 @@ def _in_own_folder(tmp_path, monkeypatch):
 def lab(tmp_path):
     with ExitStack() as stack:
         yield Lab(tmp_path, stack)
+
+
+@pytest.fixture
+def drives():
+    """The folders `fast` and `slow`, each a sweep of depth and jobs."""
+    for drive, speed in (("fast", 10_000), ("slow", 100)):
+        for depth in (1, 4, 16):
+            for jobs in (1, 2):
+                options = {"iodepth": str(depth), "numjobs": str(jobs)}
+                entry = job(iops=speed * depth * jobs, lat_ns=1e9 / speed + depth, options=options)
+                write_report(f"{drive}/{depth}-{jobs}.json", entry)

@@ -1,38 +1,15 @@
-from itertools import combinations
+"""What each kind of chart shows, against figures that the test chose."""
+
+import math
 from pathlib import Path
 
+import numpy as np
 import pytest
-from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.text import Text
+from pictures import MADE, bars, chart
 from pytest import approx
-from support import FIXTURES, SHARED, cli, fio_json, job, needs_shared, write_log, write_report
+from support import cli, fio_json, job, log_rows, write_log, write_report
 
 import fioscope
-from fioscope.charts.choice import ChartOptions
-from fioscope.charts.kinds import KINDS, describe_chart
-
-MADE = FIXTURES / "fio-3.33"
-NASTY = "</script><b>$x^$"
-
-
-def chart(kind, *paths, **options):
-    return describe_chart(kind, fioscope.load(*paths).points, ChartOptions(**options))
-
-
-def bars(panel):
-    return [bar.value for bar in sorted(panel.bars)]
-
-
-@pytest.fixture
-def drives():
-    for drive, speed in (("fast", 10_000), ("slow", 100)):
-        for depth in (1, 4, 16):
-            for jobs in (1, 2):
-                options = {"iodepth": str(depth), "numjobs": str(jobs)}
-                write_report(
-                    f"{drive}/{depth}-{jobs}.json",
-                    job(iops=speed * depth * jobs, lat_ns=1e9 / speed + depth, options=options),
-                )
 
 
 def test_bars_show_the_rate_above_its_latency_and_name_the_workload(drives):
@@ -144,14 +121,6 @@ def test_no_drive_hides_another():
     assert own[0].y == own[1].y and own[2].y.high < 400 and own[2].x.high == 300 and "own scale" in own[2].title
 
 
-@pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize(("suffix", "start"), [("png", b"\x89PNG"), ("svg", b"<?xml"), ("pdf", b"%PDF")])
-def test_every_kind_in_every_format(kind, suffix, start):
-    call = cli("plot", kind, f"{NASTY}={MADE / 'per-io'}", "-o", f"new/chart.{suffix}", "--title", NASTY)
-    assert (call.status, call.out) == (0, f"new/chart.{suffix}\n")
-    assert Path(f"new/chart.{suffix}").read_bytes().startswith(start)
-
-
 def test_wrong_calls_say_what_would_work(drives):
     before = Path("fast/1-1.json").read_bytes()
     for arguments, words in [
@@ -159,44 +128,155 @@ def test_wrong_calls_say_what_would_work(drives):
         (["bars", "fast", "--x", "depth"], "Did you mean 'iodepth'?"),
         (["bars", "fast", "--metric", "ipos"], "Did you mean 'iops'?"),
         (["bars", "fast", "--metric", "write.iops"], "no write figures"),
+        (["bars", "fast", "--smooth", "5s"], "--smooth is for `time`"),
+        (["bars", "fast", "--by", "host"], "There are no hosts here"),
+        (["bars", "fast", "--x", "bs", "--by", "bs"], "must name two parameters"),
+        (["bars", "fast", "--metric", "p99.99"], "json+ output holds every percentile"),
+        (["bars", "fast", "--size", "4x1in"], "needs at least"),
+        (["bars", "fast", "--size", "big"], "--size: 'big' is not a size"),
+        (["bars", "fast", "--dpi", "2000"], "pixels"),
+        (["bars", "fast", "--min", "9k", "--max", "1k"], "cannot run from"),
+        (["bars", "fast", "--colour", "fast=gren"], "Did you mean 'green'?"),
+        (["tail", "fast"], "No point has latency percentiles"),
+        (["heatmap", MADE / "averaged"], "--write_hist_log"),
+        (["time", MADE / "averaged", "--from", "1h"], "Nothing was logged"),
+        (["time", MADE / "clients", "--x", "written"], "needs a log of write bandwidth"),
         (["time", "fast"], "--write_iops_log"),
         (["histogram", "fast"], "No point holds a latency distribution"),
     ]:
         call = cli("plot", *arguments)
-        assert call.status == 2 and words in call.err
+        assert call.status == 2 and words in call.err, arguments
     assert Path("fast/1-1.json").read_bytes() == before
 
 
-def assert_legible(figure):
-    renderer = FigureCanvasAgg(figure).get_renderer()
-    figure.draw(renderer)
-    texts = [text for text in figure.findobj(Text) if text.get_visible() and text.get_text().strip()]
-    boxes = [(text.get_text(), text.get_window_extent(renderer).padded(-1)) for text in texts]
-    assert len(boxes) > 10
-    assert [
-        text for text, box in boxes if not (figure.bbox.contains(*box.min) and figure.bbox.contains(*box.max))
-    ] == []
-    assert [(a, b) for (a, first), (b, second) in combinations(boxes, 2) if first.overlaps(second)] == []
+def mix(path, reads, writes, **options):
+    entry = job(iops=reads, lat_ns=1e6, options={"rw": "randrw", **options})
+    write_report(path, entry | {"write": job(iops=writes, lat_ns=4e6, direction="write")["write"]})
 
 
-@pytest.mark.parametrize("kind", ["bars", "compare", "time", "histogram"])
-def test_no_text_overlaps_or_is_clipped_with_long_labels(kind):
-    labels = {
-        f"Drive {number} with a very long name, bought second-hand in the sales": MADE / "averaged"
-        for number in range(4)
-    }
-    assert_legible(fioscope.load(labels).plot(kind, title="A long title " * 12))
+def test_a_mix_shows_reads_writes_and_their_total():
+    for share in (25, 75):
+        mix(f"a/{share}.json", 4 * share, 400 - 4 * share, rwmixread=str(share))
+    drawn = chart("bars", "a")
+    assert [name for name, _ in drawn.legend] == ["read", "write", "total"]
+    assert [bars(row.panels[0]) for row in drawn.rows] == [
+        [100, 300, 400, 300, 100, 400],
+        approx([1e6, 4e6, 3.25e6, 1e6, 4e6, 1.75e6]),
+    ]
+    assert bars(chart("bars", "a", metric="write.bw").rows[0].panels[0]) == [300 * 4096, 100 * 4096]
+    rivals = chart("bars", "x=a/25.json", "y=a/75.json", x="label", where=["rwmixread=25"], by="direction")
+    assert bars(rivals.rows[0].panels[0]) == [100, 300, 400]
 
 
-@needs_shared
-@pytest.mark.parametrize(
-    ("kind", "folder"),
-    [
-        *((kind, "SERVER/IBM_M1015") for kind in ("bars", "compare", "histogram", "time")),
-        *((kind, "FLOPPY") for kind in ("bars", "compare", "histogram", "time")),
-        ("time", "HPDL380G8/RAID/NEW/FULL"),
-        ("bars", "SERVER/HIGHPOINT"),
-    ],
-)
-def test_charts_of_the_corpus_are_legible(kind, folder):
-    assert_legible(fioscope.load(SHARED / "corpus/fio-plot/benchmark_data" / folder).plot(kind))
+def test_hosts_are_a_parameter():
+    entries = fio_json(MADE / "clients/out.json")["client_stats"][:-1]
+    reported = {entry["hostname"] for entry in entries}
+    right = [sum(entry["read"]["iops"] for entry in entries if entry["hostname"] == host) for host in sorted(reported)]
+    [panel] = chart("bars", MADE / "clients/out.json", x="host").rows[0].panels
+    assert (panel.categories.tick_labels, bars(panel)) == (
+        [*sorted(reported), "all hosts"],
+        approx([*right, sum(right)]),
+    )
+    [line] = chart("time", MADE / "clients/out.json", where=["host=127.0.0.2"]).rows[0].panels[0].lines
+    assert np.nanmean(line.y) == approx(right[1], rel=0.05)
+
+
+def test_a_failed_step_keeps_its_place(drives):
+    write_report("slow/4-1.json", job(error=5, options={"iodepth": "4"}))
+    [panel] = chart("bars", "slow", where=["numjobs=1"]).rows[0].panels
+    assert panel.categories.tick_labels == ["1", "4", "16"]
+    assert [(bar.position, bar.value) for bar in sorted(panel.bars)] == [(0, 100), (1, 0), (2, 1600)]
+    assert sorted(panel.bars)[1].text == "failed"
+    [line] = chart("curve", "slow", where=["numjobs=1"]).rows[0].panels[0].lines
+    assert line.x == approx([100, math.nan, 1600], nan_ok=True)
+    cells = {(cell.x, cell.y): cell.value for cell in chart("grid", "slow").rows[0].panels[0].cells}
+    assert cells == {(0, 0): 100, (1, 0): None, (2, 0): 1600, (0, 1): 200, (1, 1): 800, (2, 1): 3200}
+
+
+def test_a_curve_follows_the_best_split_and_marks_the_target_and_the_knee():
+    for depth in (1, 2, 4, 8, 16):
+        for jobs in (1, 2):
+            iops = 1000 * min(depth * jobs, 4) - jobs
+            entry = job(
+                iops=iops, lat_ns=1e9 * depth * jobs / iops, options={"iodepth": str(depth), "numjobs": str(jobs)}
+            )
+            write_report(f"a/{depth}-{jobs}.json", entry)
+    [panel] = chart("curve", "a", latency_target="mean=1.5ms").rows[0].panels
+    others, best = panel.lines
+    assert best.x == [999, 1999, 3999, 3999, 3999, 3998] and sorted(others.x) == [1998, 3998, 3998, 3998]
+    assert best.y == approx([1e6, 1e6, 1e6, 2e6, 4e6, 8e6], rel=0.002)
+    assert [rule.y for rule in panel.rules] == [1.5e6]
+    assert {(spot.marker, spot.x) for spot in panel.spots} == {("diamond", 3999), ("triangle-up", 3999)}
+    assert [line.x[0] for line in chart("curve", "a", by="numjobs").rows[0].panels[0].lines] == [999, 1998]
+
+
+def logged_latencies(direction=None):
+    rows = [row for log in sorted(MADE.glob("per-io/io_lat.*.log")) for row in log_rows(log)]
+    return np.array([row[:2] for row in rows if direction in (None, row[2])])
+
+
+def test_a_tail_ends_where_the_sample_does():
+    latencies = logged_latencies()[:, 1]
+    line = chart("tail", MADE / "per-io", metric="total").rows[0].panels[0].lines[0]
+    percents = [100 * (1 - 10**-nines) for nines in line.x]
+    assert line.y == approx(np.percentile(latencies, np.round(percents, 6), method="inverted_cdf"), rel=0.01)
+    assert 10 <= len(latencies) * (100 - percents[-1]) / 100 + 1e-6 < 17
+
+
+def test_a_heat_map_puts_each_io_at_its_time_and_latency():
+    write_log("a/x_lat.1.log", [(at, 100_000 if at < 6000 else 5_000_000, 0, 4096) for at in range(10_000)])
+    [panel] = chart("heatmap", "a", window="1s").rows[0].panels
+    assert panel.x_edges == list(range(11))
+    for second, column in enumerate(np.array(panel.shades).T):
+        rows = np.flatnonzero(column >= 0)
+        assert panel.y_edges[rows[0]] <= (1e5 if second < 6 else 5e6) <= panel.y_edges[rows[-1] + 1]
+        assert len(rows) <= 2 and (panel.key.unit ** column[rows]).sum() == approx(1000, rel=0.01)
+
+
+def legend(drawn):
+    [table] = drawn.tables
+    return [dict(zip(table.headings, entry.cells, strict=True)) for entry in table.entries]
+
+
+def test_a_stretch_of_time_has_its_own_true_statistics():
+    # Every 50th I/O is slow, and far slower from second 6 on.
+    rows = [(at, 100_000 if at % 50 else 2_000_000 if at < 6000 else 64_000_000, 0, 4096) for at in range(10_000)]
+    write_log("a/x_lat.1.log", rows)
+    drawn = chart("time", "a", window="1s", start="2s", end="6s", percentiles="50,99")
+    assert (drawn.rows[0].panels[0].x.low, drawn.rows[0].panels[0].x.high) == (2, 6)
+    p50, p99 = drawn.rows[-1].panels[0].lines
+    assert (p50.x, p50.y, p99.y) == ([2.5, 3.5, 4.5, 5.5], approx([1e5] * 4, rel=0.01), approx([2e6] * 4, rel=0.01))
+    [figures] = legend(drawn)
+    assert [figures[key] for key in ("IOPS", "mean lat", "p99", "max")] == ["1,000", "138 µs", "2.01 ms", "2.00 ms"]
+
+
+def test_the_legend_weights_by_ios_and_owns_up_to_window_means():
+    write_log("a/x_iops.1.log", [(at * 1000, 1 if at == 3 else 1000, 0, 0) for at in range(1, 11)])
+    write_log("a/x_lat.1.log", [(at * 1000, 10**9 if at == 3 else 10**6, 0, 0) for at in range(1, 11)])
+    assert "p99" not in legend(chart("time", "a"))[0]
+    drawn = chart("time", "a", legend_percentile=50)
+    assert (legend(drawn)[0]["mean lat"], legend(drawn)[0]["p50"]) == ("1.11 ms", "1.00 ms†")
+    assert "† Of the windows' means" in drawn.key
+
+
+def test_smoothing_and_bytes_written():
+    write_log("a/x_bw.1.log", [(at * 1000, 3000 if at <= 4 else 1000, 1, 0) for at in range(1, 9)])
+    plain, smooth = (chart("time", "a", metric="bw", x="written", smooth=smooth) for smooth in (None, "2s"))
+    [line], [smoothed] = (drawn.rows[0].panels[0].lines for drawn in (plain, smooth))
+    assert np.array(line.x) / 1024e3 == approx([1.5, 4.5, 7.5, 10.5, 12.5, 13.5, 14.5, 15.5])
+    assert np.array(smoothed.y) / 1024e3 == approx([3, 3, 3, 3, 2, 1, 1, 1])
+    assert legend(plain) == legend(smooth)
+    assert chart("time", "a", metric="bw", smooth="99x").rows[0].panels[0].lines[0].y[-1] == 2000 * 1024
+
+
+@pytest.mark.parametrize(("seconds", "unit"), [(100, "s"), (1000, "min"), (20_000, "h")])
+def test_time_is_in_a_unit_that_suits(seconds, unit):
+    long_run("a", 1000, seconds)
+    assert chart("time", "a").rows[-1].panels[0].x.label == f"Time ({unit})"
+
+
+def test_any_percentile_is_a_metric():
+    [point] = fioscope.load(MADE / "per-io")
+    assert point.total.figure("lat_p95_ns") == approx(np.percentile(logged_latencies()[:, 1], 95), rel=0.02)
+    [panel] = chart("bars", MADE / "per-io", metric="total.p95", alone=True).rows[0].panels
+    assert (panel.values.label[:11], bars(panel)) == ("p95 latency", [point.total.figure("lat_p95_ns")])

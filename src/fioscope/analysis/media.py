@@ -75,7 +75,8 @@ def class_findings(points: Sequence[Point], drive: Drive) -> Iterator[Finding]:
         f"One random read at a time gives {format_number(iops)} "
         f"IOPS{f' at {format_latency(latency_ns)}' if latency_ns else ''}, "
     )
-    message += f"{standing} the {low} to {high} of a {rpm:,} RPM disk{'' if wanted else ', the nearest class'}."
+    side = "near" if standing == "within" and not low <= iops <= high else standing
+    message += f"{side} the {low} to {high} of a {rpm:,} RPM disk{'' if wanted else ', the nearest class'}."
     if wanted and standing != "within":
         message += (
             " Check its SMART data, and for vibration."

@@ -59,7 +59,7 @@ def fitting_axis(metric: Metric, values: Iterable[float], most_ticks: int = 6, h
 def round_label(metric: Metric, value: float) -> str:
     """A round value with its unit, without trailing zeros."""
     if metric.scale is None:
-        factor, suffix = unit_for(value, ((1, ""), (1e3, "k"), (1e6, "M")))
+        factor, suffix = unit_for(value, ((1, ""), (1e3, "k"), (1e6, "M"), (1e9, "G")))
         return f"{value / factor:g}{suffix}"
     factor, unit = unit_for(value, metric.scale)
     return f"{value / factor:g} {unit}"
@@ -74,8 +74,11 @@ def share_of(axis: Axis, value: float) -> float:
     return (value - axis.low) / (axis.high - axis.low)
 
 
-def time_axis(end_s: float, most_ticks: int = 8, start_s: float = 0) -> Axis:
-    factor, unit = next((factor, unit) for least, factor, unit in _TIME_UNITS if end_s - start_s >= least)
+def time_axis(end_s: float, most_ticks: int = 8, start_s: float = 0, longest_s: float = 0) -> Axis:
+    """`longest_s` is that of the panels around it, which share one unit."""
+    factor, unit = next(
+        (factor, unit) for least, factor, unit in _TIME_UNITS if (longest_s or end_s - start_s) >= least
+    )
     return _counting_axis("Time", unit, start_s, end_s, factor, most_ticks)
 
 

@@ -26,7 +26,7 @@ from fioscope.charts.options import ChartOptions
 from fioscope.charts.readings import Reading, Subject, subject, with_spread
 from fioscope.model.errors import UsageError
 from fioscope.model.finding import Finding
-from fioscope.model.metrics import Metric
+from fioscope.model.metrics import BANDWIDTH, Metric
 from fioscope.model.point import Point, Value
 from fioscope.model.workload import format_value, group_by, key_name
 
@@ -134,9 +134,13 @@ def _panel(arrangement: _Arrangement, facet: Facet, metric: Metric) -> tuple[Bar
 
     cells = group_by(facet.points, place)
     readings = {position: about.reading(found, metric) for position, found in cells.items()}
-    is_roomy = len(steps) * len(groups) <= _BARS_WITH_SPREAD
+    is_roomy = len(steps) * len(groups) <= _BARS_WITH_SPREAD - 4 * (metric == BANDWIDTH)  # its texts are longer
     side_by_side = group_by(readings, lambda position: 0 if x == "label" else round(position)).values()
-    scale = bar_scale(metric, ([readings[at] for at in its] for its in side_by_side), 0.22 if is_roomy else 0.42)
+    scale = bar_scale(
+        metric,
+        ([readings[at] for at in its] for its in side_by_side),
+        0.22 if is_roomy else 0.55 if metric == BANDWIDTH else 0.42,
+    )
     step_looks, metrics = looks(x, steps, options), about.metrics(facet.points)
     bars = []
     for position, found in cells.items():

@@ -191,6 +191,8 @@ class Figures(NamedTuple):
 
     headings: Sequence[str]
     entries: Sequence[Entry]
+    halved_from: int = 6
+    """From so many entries up, it may be set in two halves side by side."""
 
 
 class Lettering(NamedTuple):

@@ -96,7 +96,10 @@ def _rescaled(panel: Panel, finish: Finish) -> Panel:
     if isinstance(panel, BarPanel):
         tips = [max(bar.value, bar.whisker[1] if bar.whisker else 0) for bar in panel.bars]
         bars = [
-            bar._replace(has_text_inside=_is_limited(axes[0], finish) and share_of(axes[0], tip) > _ROOM_FOR_TEXT)
+            bar._replace(
+                text=("→ " if panel.is_horizontal else "↑ ") * (bar.value > axes[0].high) + bar.text,
+                has_text_inside=_is_limited(axes[0], finish) and share_of(axes[0], tip) > _ROOM_FOR_TEXT,
+            )
             for bar, tip in zip(panel.bars, tips, strict=True)
         ]
         return panel._replace(values=axes[0], bars=bars)

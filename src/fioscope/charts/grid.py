@@ -50,7 +50,7 @@ def grid_chart(points: Sequence[Point], options: ChartOptions) -> Chart:
     return Chart(
         options.title or what,
         joined(shared, about.direction_words(layout.points)),
-        [Row(row, 0.3 * len(row[0].y.ticks) + 0.1) for row in shaded],
+        [Row(row, max(0.3 * len(row[0].y.ticks) + 0.1, 0.08 * len(row[0].y.label))) for row in shaded],
         notes=[*layout.notes, *about.notes, *point_notes(layout.points)],
         key=" ".join(filter(None, keys)),
         credit=credit(layout.points),

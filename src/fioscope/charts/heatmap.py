@@ -61,6 +61,8 @@ def heatmap_chart(points: Sequence[Point], options: ChartOptions) -> Chart:
     counts = [_rebinned(each, edges) for _, (each, _) in shown]
     key = _key("Windows" if are_means else "I/Os", max(float(its.max()) for its in counts))
     panels = [_panel(title, *cut, edges, its, key) for (title, cut), its in zip(shown, counts, strict=True)]
+    longest = max(panel.x.high - panel.x.low for panel in panels)
+    panels = [panel._replace(x=time_axis(panel.x.high, 8, panel.x.low, longest)) for panel in panels]
     widths = " or ".join(map(format_duration, sorted({each.window_s for _, (each, _) in shown})))
     return Chart(
         options.title or "Latency distribution over time",

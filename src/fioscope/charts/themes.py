@@ -7,7 +7,7 @@ from fioscope.charts.description import PALETTE, Ramp
 
 # Each keeps the hue of its light twin, and stands out from a dark page.
 _ON_DARK = (
-    "#4A9FE0", "#F07B2E", "#1FBF92", "#E08FBC", "#F2C14E", "#A5DCFA",
+    "#4294E3", "#F16F2C", "#0FB07A", "#F29DBB", "#FDCB5C", "#A2D8FF",
     "#8D7BF0", "#C4527F", "#B9B955", "#B8BDC4", "#7FD8C6", "#B5654F",
 )  # fmt: skip
 

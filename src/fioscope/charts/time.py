@@ -41,6 +41,8 @@ def time_chart(points: Sequence[Point], options: ChartOptions) -> Chart:
                 "--x written needs a log of write bandwidth, or of IOPS with one block size; there is none."
             )
         raise UsageError(why_no_series(points, read.problems, options.metric))
+    if options.percentiles is None and len(tracks) > 1:  # each would need a panel of its own
+        read = read._replace(percentiles=[metric for metric in read.percentiles if metric.percent == 99])
     if options.percentiles and not read.percentiles:
         notes.append("No percentiles: they take a histogram log, or a latency log with a row per I/O.")
     findings = time_findings(read.series, {}) if options.findings is None else options.findings

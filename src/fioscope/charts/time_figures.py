@@ -1,5 +1,6 @@
 """The legend of a time chart: statistics of the I/O itself, whatever smoothing the lines have had."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -30,6 +31,8 @@ def legend_figures(
     headings = [
         name for name in dict.fromkeys(name for row in rows for name in row) if any(row.get(name) for row in rows)
     ]
+    if sum(metric.is_latency and metric.statistic == "mean" for metric in metrics) == 1:
+        headings.sort(key=lambda name: (name.endswith("max"), _percent_in(name)))
     entries = [
         Entry(
             [track.look.name or track.point.label, *(row.get(heading) or _UNKNOWN for heading in headings)],
@@ -41,7 +44,14 @@ def legend_figures(
         for track, row in zip(tracks, rows, strict=True)
     ]
     used = {cell[-1] for row in rows for cell in row.values() if cell}
-    return Figures(["", *headings], entries), [key for sign, key in _KEYS.items() if sign in used]
+    return Figures(["", *headings], entries, 3 if options.overlay else 6), [
+        key for sign, key in _KEYS.items() if sign in used
+    ]
+
+
+def _percent_in(heading: str) -> float:
+    match = re.fullmatch(r"(?:c?lat )?p([\d.]+)", heading)
+    return float(match[1]) if match else 0
 
 
 def _cells(track: Track, metrics: Sequence[Metric], options: ChartOptions) -> Iterator[tuple[str, str | None]]:

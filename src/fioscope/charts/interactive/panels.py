@@ -32,7 +32,7 @@ def _names(axis: Axis, letters: int, most_lines: int) -> Axis:
 
 def _margin(left: int, below: Axis, right: int = 22) -> Json:
     lines = max(label.count("\n") + 1 for label in below.tick_labels) if below.tick_labels else 1
-    return {"l": left, "r": right, "t": 10, "b": 12 + 15 * lines + 24 * bool(below.label)}
+    return {"l": left, "r": right, "t": 10, "b": 12 + 15 * lines + 28 * bool(below.label)}
 
 
 def _beside_px(names: Axis) -> int:

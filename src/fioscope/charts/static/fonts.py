@@ -1,5 +1,6 @@
 """Finds fonts for text that matplotlib's own does not cover."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
@@ -8,7 +9,10 @@ from matplotlib.font_manager import findSystemFonts, fontManager
 from matplotlib.ft2font import FT2Font
 
 MAIN_FONT = "DejaVu Sans"
-_IN_MAIN_FONT = frozenset("µμσ±×·◆▲†…–°")
+_IN_MAIN_FONT = frozenset("µμσ±×·◆▲↑→†…–°")
+
+# It would complain of every stand-in font that has no bold face.
+logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)
 
 
 @cache

@@ -153,7 +153,9 @@ class Page:
         size, figures = size * shrink, [width * shrink for width in figures]
         name = min(name * shrink, room - indent - sum(figures))
         whole = indent + name + sum(figures)
-        is_halved = len(table.entries) > 2 and 2 * whole + 0.4 <= room and not self._style.has_one_table_column
+        is_halved = (
+            len(table.entries) >= table.halved_from and 2 * whole + 0.4 <= room and not self._style.has_one_table_column
+        )
         length, line_in = math.ceil(len(table.entries) / (1 + is_halved)), size * 1.6 / 72
         self.top += 0.12
         for half, first in enumerate(range(0, len(table.entries), length)):

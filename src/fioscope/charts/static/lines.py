@@ -93,8 +93,9 @@ def _placed_texts(panel: LinePanel, box: Box, theme: Theme) -> Iterator[tuple[st
     ]
     paths += [[inches(panel.x.low, rule.y), inches(panel.x.high, rule.y)] for rule in panel.rules]
     ink = np.concatenate([np.zeros((0, 2)), *(np.linspace(a, b, 80) for path in paths for a, b in pairwise(path))])
+    dots = [inches(*at) for line in panel.lines for at in zip(line.x, line.y, strict=True) if is_inside(*at)]
     taken = [(x - 0.08, y - 0.08, x + 0.08, y + 0.08) for x, y in (inches(spot.x, spot.y) for spot in panel.spots)]
-    taken += [(x - 0.035, y - 0.035, x + 0.035, y + 0.035) for path in paths for x, y in path]
+    taken += [(x - 0.035, y - 0.035, x + 0.035, y + 0.035) for x, y in dots]
 
     def claim(left: float, bottom: float, width: float) -> bool:
         right, top = left + width, bottom + _TEXT_IN

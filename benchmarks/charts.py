@@ -1,0 +1,53 @@
+"""One bar chart and the report against fio-plot; how soon the report can be used; and that long logs do not grow it."""
+
+import shutil
+import statistics
+import sys
+import time
+from pathlib import Path
+
+from measuring import FIOSCOPE, WORK, alternating, cost, peer, per_io_logs, verdict
+from playwright.sync_api import sync_playwright
+
+DRIVES = Path(__file__).resolve().parents[2] / "shared/corpus/fio-plot/benchmark_data/SERVER/IBM_M1015"
+if not DRIVES.is_dir():
+    sys.exit(f"This needs fio-plot's sample data in {DRIVES}.")
+
+
+def seconds_until_usable(page: Path) -> float:
+    """From opening the file until the first chart has been drawn."""
+    times = []
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        for _ in range(5):
+            tab = browser.new_page()
+            start = time.perf_counter()
+            tab.goto(f"{page.as_uri()}#chart-1")
+            tab.wait_for_selector("#chart-1 .plot .trace")
+            times.append(time.perf_counter() - start)
+            tab.close()
+    return statistics.median(times)
+
+
+def report_mb(*paths: Path) -> float:
+    cost([FIOSCOPE, "report", *paths, "-o", "report.html"])
+    return (WORK / "report.html").stat().st_size / 1e6
+
+
+drive = DRIVES / "SAMSUNG_PM883"
+theirs, bars, report = alternating(
+    [peer(), "-i", drive, "-T", "t", "-r", "randread", "-l", "-o", "peer.png"],
+    [FIOSCOPE, "plot", "bars", drive, "--where", "rw=randread", "--where", "numjobs=1", "-o", "ours.png"],
+    [FIOSCOPE, "report", DRIVES, "-o", "report.html"],
+)
+print(f"fio-plot's bar chart {theirs:.2f} s, ours {bars:.2f} s, the report {report:.2f} s")
+short, long = (report_mb(per_io_logs(rows)) for rows in (10**6, 10**7))
+print(f"the report of 1M rows {short:.2f} MB, of 10M rows {long:.2f} MB")
+results = [
+    verdict("a bar chart, in fio-plot's", bars / theirs, 0.9),
+    verdict("the report, in fio-plot's bar charts", report / theirs, 2),
+    verdict("the report's MB", report_mb(DRIVES), 8),
+    verdict("seconds until it is usable", seconds_until_usable(WORK / "report.html"), 2),
+    verdict("its size with ten times the rows", long / short, 1.02),
+]
+sys.exit(not all(results))

@@ -1,0 +1,71 @@
+"""Rebuilds the pictures of docs/charts.md by running the commands printed there.
+
+The measurements are made first, with fio on drives that nbdkit simulates, and kept in benchmarks/.work/gallery.
+"""
+
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from PIL import Image
+from playwright.sync_api import sync_playwright
+
+PROJECT = Path(__file__).resolve().parent.parent
+WORK, IMAGES = PROJECT / "benchmarks/.work/gallery", PROJECT / "docs/images"
+FIOSCOPE = [sys.executable, "-m", "fioscope"]
+DRIVES = {
+    "Basic": ["channels=2", "service_ms=2.2"],
+    "Midrange": ["channels=6", "service_ms=2.8", "slow_share=0.02"],
+    "Datacentre": ["channels=12", "service_ms=3.2", "slow_share=0.0005"],
+}
+RUNS = {
+    **{
+        f"drives/{name}": (drive, "--iodepth 1,2,4,8,16,32 --numjobs 1,2,4 --runtime 6s")
+        for name, drive in DRIVES.items()
+    },
+    "mix": (DRIVES["Midrange"], "--rw randrw --rwmixread 70 --bs 4k,16k,64k,256k --iodepth 8 --runtime 5s"),
+    "long-write": ([*DRIVES["Midrange"], "cache_mb=3500"], "--rw write --bs 256k --iodepth 4 --runtime 100s --ramp 0"),
+}
+
+
+def measure(name: str) -> None:
+    drive, flags = RUNS[name]
+    with tempfile.TemporaryDirectory() as folder:
+        socket, plugin = Path(folder, "drive.sock"), Path(__file__).with_name("gallery_drive.py")
+        with subprocess.Popen(["nbdkit", "-f", "-U", socket, "--threads", "64", "python", plugin, *drive]) as server:
+            try:
+                while not socket.exists() and server.poll() is None:
+                    time.sleep(0.05)
+                run = ["run", f"nbd+unix:///?socket={socket}", *flags.split(), "--destructive", "--yes", "-o", name]
+                subprocess.run([*FIOSCOPE, *run], cwd=WORK, check=True, capture_output=True)
+            finally:
+                server.terminate()
+
+
+def photograph(page: Path, picture: Path) -> None:
+    with sync_playwright() as playwright:
+        tab = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        tab.set_viewport_size({"width": 1100, "height": 1500})
+        tab.goto(page.as_uri())
+        tab.wait_for_selector(".plot svg")
+        tab.screenshot(path=picture)
+
+
+WORK.mkdir(parents=True, exist_ok=True)
+with ThreadPoolExecutor(len(RUNS)) as pool:
+    list(pool.map(measure, [name for name in RUNS if not (WORK / name / "report.html").exists()]))
+gallery = (PROJECT / "docs/charts.md").read_text()
+for command, name in re.findall(r"```sh\nfioscope (.*)\n```\n\n!\[.*\]\(images/(.*)\)", gallery):
+    made = subprocess.run([*FIOSCOPE, *shlex.split(command)], cwd=WORK, check=True, capture_output=True, text=True)
+    picture = WORK / made.stdout.strip()
+    if picture.suffix == ".html":
+        photograph(picture, picture := WORK / name)
+    # 256 colours make the file a third of the size.
+    Image.open(picture).convert("RGB").quantize(dither=Image.Dither.NONE).save(IMAGES / name, optimize=True)
+    print(IMAGES / name)

@@ -1,0 +1,252 @@
+"""The report in a real browser, and as Markdown."""
+
+import csv
+import re
+import shutil
+import subprocess
+from itertools import combinations
+from pathlib import Path
+
+import pytest
+from lab import need
+from pictures import HARD_NAMES, MADE, NASTY, twelve_drives
+from PIL import Image
+from playwright.sync_api import sync_playwright
+from pytest import approx
+from support import FIXTURES, SHARED, cli, job, needs_shared, write, write_log, write_report
+
+from fioscope.charts.kinds import KINDS
+
+TEXT_BOXES = """() => [...document.querySelectorAll(".plot")].map((plot) => {
+  const box = (part) => ["left", "top", "right", "bottom"].map((side) => part.getBoundingClientRect()[side]);
+  const texts = [...plot.querySelectorAll("text")].filter((text) => text.textContent.trim() && text.getBBox().width);
+  return [box(plot), texts.map((text) => [text.textContent, box(text)])];
+})"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    need("chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@pytest.fixture
+def visit(browser):
+    """Makes a page with fioscope and opens it. Whatever the test does there, nothing may go wrong or be fetched."""
+    faults, contexts = [], []
+
+    def opened(*arguments, width=1200, **options):
+        call = cli(*arguments, "-o", "page.html")
+        assert call.status == 0, call.err
+        contexts.append(browser.new_context(viewport={"width": width, "height": 900}, **options))
+        page, address = contexts[-1].new_page(), Path("page.html").resolve().as_uri()
+        page.set_default_timeout(60_000)
+        page.on("console", lambda message: message.type in ("error", "warning") and faults.append(message.text))
+        page.on("pageerror", faults.append)
+        page.on("request", lambda sent: sent.url.startswith((address, "data:", "blob:")) or faults.append(sent.url))
+        page.goto(address)
+        return page
+
+    yield opened
+    for context in contexts:
+        context.close()
+    assert faults == []
+
+
+def shown(page, title):
+    figure = page.locator("figure", has=page.get_by_role("heading", name=title)).first
+    figure = page.locator(f"#{figure.get_attribute('id')}")
+    figure.scroll_into_view_if_needed()
+    figure.locator(".plot svg").first.wait_for()
+    return figure
+
+
+def plotted(figure, panel=0):
+    traces = "plot => plot.data.filter((trace) => trace.hovertext).map((trace) => [trace.set, trace.y])"
+    return dict(figure.locator(".plot").nth(panel).evaluate(traces))
+
+
+def assert_legible(page):
+    page.evaluate("refresh(true)")
+    panels = page.evaluate(TEXT_BOXES)
+    assert panels and page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    for (left, top, right, bottom), texts in panels:
+        inner = [(text, (a + 1, b + 2, c - 1, d - 2)) for text, (a, b, c, d) in texts]
+        assert len(inner) > 2
+        assert [text for text, (a, b, c, d) in inner if a < left or b < top or c > right or d > bottom] == []
+        pairs = combinations(inner, 2)
+        assert [(s, t) for (s, p), (t, q) in pairs if p[0] < q[2] and q[0] < p[2] and p[1] < q[3] and q[1] < p[3]] == []
+
+
+def test_it_opens_with_the_answer_and_its_charts_switch_and_hide(drives, visit):
+    page = visit("report", "fast", "slow")
+    assert [each.split(" Download")[0] for each in page.locator("h2").all_inner_texts()][:3] == [
+        "Headline figures",
+        "Findings",
+        "Charts",
+    ]
+    assert page.locator(".answer strong").all_inner_texts() == ["320k IOPS", "3,200 IOPS"]
+    figure = shown(page, "by queue depth")
+    assert plotted(figure) == {"fast": [10_000, 40_000, 160_000], "slow": [100, 400, 1600]}
+    figure.get_by_label("Workload").select_option("2 jobs")
+    assert plotted(figure)["slow"] == [200, 800, 3200]
+    figure.get_by_label("Metric").select_option("Bandwidth, mean latency")
+    assert plotted(figure)["fast"] == approx([0.08192, 0.32768, 1.31072]) and "Bandwidth (GB/s)" in figure.inner_text()
+    figure.locator(".plot .point path").first.hover(force=True)
+    assert "fast4 KiB random read, depth 1, 2 jobsBandwidth: 81.9 MB/s" in figure.locator(".hovertext").text_content()
+
+    page.get_by_role("checkbox", name="fast").uncheck()
+    figure = shown(page, "by queue depth")
+    assert list(plotted(figure)) == ["slow"]
+    assert figure.locator(".plot").first.evaluate("plot => plot.layout.yaxis.range[1]") < 0.02
+    page.get_by_role("checkbox", name="fast").press("Space")
+    assert list(plotted(shown(page, "by queue depth"))) == ["fast", "slow"]
+
+
+def test_zooming_and_saving_an_image(drives, visit):
+    page = visit("report", "fast")
+    figure = shown(page, "Latency against throughput")
+    plot = figure.locator(".plot").first
+
+    def span():
+        return plot.evaluate("plot => plot.layout.xaxis.range")
+
+    whole = span()
+    box = plot.bounding_box()
+    page.mouse.move(box["x"] + 300, box["y"] + 50)
+    page.mouse.down()
+    page.mouse.move(box["x"] + 600, box["y"] + 250, steps=3)
+    page.mouse.up()
+    page.wait_for_function("plot => plot.layout.xaxis.tickmode === 'auto'", arg=plot.element_handle())
+    assert whole[0] < span()[0] < span()[1] < whole[1]
+    figure.get_by_role("button", name="Reset zoom").click()
+    assert span() == whole
+    figure.get_by_role("button", name="Zoom in").click()
+    zoomed = span()
+    plot.press("ArrowRight")
+    assert whole[0] < zoomed[0] < span()[0]
+    plot.press("0")
+    plot.press("+")
+    assert span() == approx(zoomed)
+    plot.press("-")
+    assert span() == approx(whole)
+
+    with page.expect_download() as download:
+        figure.get_by_role("button", name="Save image").click()
+    assert download.value.suggested_filename == "latency-against-throughput.png"
+    with Image.open(download.value.path()) as picture:
+        counts = {colour[:3]: count for count, colour in picture.getcolors(2**20)}
+    assert counts[0x00, 0x72, 0xB2] > 2000 and counts[0x1C, 0x24, 0x30] > 500  # the line, and the title
+
+
+def test_the_table_sorts_by_value_and_downloads_with_text_as_text(drives, visit):
+    Path("slow").rename("=slow")
+    page = visit("report", f"{NASTY}=fast", "=slow")
+    page.get_by_role("button", name="bandwidth").press("Enter")
+    assert page.locator(".sortable td:nth-child(7)").all_inner_texts()[:3] == ["410 kB/s", "819 kB/s", "1.64 MB/s"]
+    page.get_by_role("button", name="bandwidth").click()
+    assert page.locator(".sortable tbody tr").first.locator("td").all_inner_texts()[::6] == [NASTY, "1.31 GB/s"]
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download CSV").click()
+    with open(download.value.path(), encoding="utf-8-sig", newline="") as file:
+        assert {(row["label"], row["read.iops"]) for row in csv.DictReader(file)} >= {
+            (NASTY, "10000.0"),
+            ("'=slow", "100.0"),
+        }
+
+
+@pytest.mark.parametrize("width", [1200, 375])
+def test_twelve_hard_names_are_shown_as_typed_and_nothing_overlaps(visit, width):
+    for name, folder in twelve_drives().items():
+        shutil.copytree(folder, Path("all", name.replace("/", "")))
+    page = visit("report", f"{NASTY}=3", "all", "--where", "label!=<script><b>$x^$", width=width, has_touch=width < 500)
+    assert_legible(page)
+    assert sorted(page.locator(".sets label").all_inner_texts()) == sorted(HARD_NAMES)
+    assert {NASTY, "%{x} & <br>"} <= set(shown(page, "compared").locator(".ytick text").all_text_contents())
+    assert page.locator("b").count() == 0
+
+
+def test_dark_mode_and_print(drives, visit):
+    page = visit("report", "fast", "slow", color_scheme="dark")
+
+    def papers():
+        plots = "[...document.querySelectorAll('.plot')].map((plot) => plot.layout.template.layout.paper_bgcolor)"
+        return page.evaluate("getComputedStyle(document.body).backgroundColor"), set(page.evaluate(plots))
+
+    shown(page, "Latency against throughput")
+    assert papers() == ("rgb(20, 24, 31)", {"#14181f"})
+    page.evaluate("addEventListener('beforeprint', () => (window.printed = charts.map((each) => each.isStale)))")
+    assert page.pdf().count(b"/Type /Page\n") > 2 and page.evaluate("printed") == [False] * 5
+    page.emulate_media(color_scheme="light")
+    page.wait_for_function(
+        "charts.some((each) => each.querySelector('.main-svg')?.style.background === 'rgb(255, 255, 255)')"
+    )
+    assert papers()[0] == "rgb(255, 255, 255)"
+
+
+def test_one_run_with_logs_gets_its_charts_over_time(visit):
+    write_log("a/x_lat.1.log", [(at, 100_000 + at, 0, 4096) for at in range(4000) if not 2000 <= at < 2500])
+    page = visit("report", f"{NASTY}=a")
+    assert page.locator("figure h3").all_inner_texts()[-2:] == [
+        "Performance over time",
+        "Latency distribution over time",
+    ]
+    latency = shown(page, "Performance over time").locator(".plot").last.evaluate("plot => plot.data.at(-1)")
+    known = [(x, y) for x, y in zip(latency["x"], latency["y"], strict=True) if y is not None]
+    assert [y for _, y in known] == approx([100 + x for x, _ in known], abs=0.01) and None in latency["y"]
+    assert_legible(page)
+
+
+@pytest.mark.parametrize("kind", [pytest.param(kind, marks=[pytest.mark.full] * (kind != "bars3d")) for kind in KINDS])
+def test_one_chart_as_a_page(visit, kind):
+    page = visit(
+        "plot", kind, f"{NASTY}={MADE / 'per-io'}", f"b={MADE / 'per-io'}", "--title", NASTY, "--theme", "dark"
+    )
+    assert_legible(page)
+    assert page.locator("h3").inner_text() == page.title() == NASTY
+    assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(20, 24, 31)"
+
+
+@needs_shared
+@pytest.mark.full
+@pytest.mark.parametrize("width", [1200, 375])
+@pytest.mark.parametrize("folder", ["SERVER/IBM_M1015", "SERVER/HIGHPOINT", "FLOPPY", "HPDL380G8", "HPMICROSERVERG10"])
+def test_reports_of_the_corpus_are_legible(visit, folder, width):
+    assert_legible(visit("report", SHARED / "corpus/fio-plot/benchmark_data" / folder, width=width))
+
+
+def test_markdown_has_its_pictures_beside_it(drives):
+    write("fast/broken.json", "")
+    assert cli("report", f"{NASTY}=fast", "--where", "numjobs=1", "-o", "a post/my post.md").status == 0
+    text = Path("a post/my post.md").read_text()
+    links = re.findall(r"^!\[.*\]\((\S+)\)$", text, re.MULTILINE)
+    assert len(links) == 3 and all(Path("a post", link.replace("%20", " ")).stat().st_size for link in links)
+    assert "<b>" not in text and r"&lt;/script&gt;&lt;b&gt;\$x^\$" in text
+    assert "160k IOPS at 100 µs, depth 16" in text and "fast/broken.json: the file is empty" in text
+
+
+def test_a_run_brings_its_plan_and_job_files():
+    assert cli("report", FIXTURES / "format-1").status == 0
+    page = Path("report.html").read_text()
+    assert "format-1/plan.toml" in page and page.count("/job.fio</summary>") == len(
+        list(FIXTURES.glob("format-1/*/*/job.fio"))
+    )
+
+
+def test_a_rebuilt_job_file_is_fios_to_parse_but_names_no_target_or_password():
+    options = {"filename": "/dev/sdz", "iodepth": "4", "ioengine": "null", "size": "1m", "http_s3_key": "hush-hush"}
+    write_report("a/r.json", job(direction="write", options=options), job(options=options | {"bs": "8192"}, bs=8192))
+    assert cli("report", "a", "-o", "r.md").status == cli("report", "a").status == 0
+    [rebuilt] = re.findall(r"```ini\n(.*?)```", Path("r.md").read_text(), re.DOTALL)
+    assert "\n; filename=/dev/sdz" in rebuilt and "rw=randwrite" in rebuilt and "bs=8192" in rebuilt
+    assert "hush-hush" not in rebuilt + Path("report.html").read_text()
+    need("fio")
+    subprocess.run(["fio", "--parse-only", "--warnings-fatal", write("job.fio", rebuilt)], check=True)
+
+
+def test_an_anonymous_report_names_no_host_even_by_host():
+    assert cli("report", MADE / "clients/out.json").status == 0
+    assert "127.0.0.2" in Path("report.html").read_text()
+    assert cli("report", MADE / "clients/out.json", "--anonymous").status == 0
+    assert "127.0.0.2" not in Path("report.html").read_text() and "hidden2" in Path("report.html").read_text()
