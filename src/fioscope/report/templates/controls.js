@@ -102,7 +102,7 @@ addEventListener("resize", () => {
 });
 prefersDark.addEventListener("change", () => refresh());
 addEventListener("beforeprint", () => {
-  folded = [...document.querySelectorAll("details:not([open]):not(.job)")];
+  folded = [...document.querySelectorAll("details:not([open]):not(.job, .job ~ *), h2 + .job:not([open])")];
   folded.forEach((each) => (each.open = true));
   document.documentElement.classList.add("printing");
   refresh(true);
