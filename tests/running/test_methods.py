@@ -43,9 +43,12 @@ def test_the_search_says_when_depth_1_misses(lab):
     assert kinds(one_point("out")) == ["target-missed"]
 
 
-def test_the_search_says_when_its_bounds_were_the_limit(lab):
+def test_the_search_says_when_its_bounds_or_the_cpu_were_the_limit(lab):
     ran(lab, lab.known_device(), "--latency-target", "p99=1s", "--runtime", "400ms", "--iodepth", "2", "--numjobs", "1")
     assert one_point("out")["params"]["iodepth"] == 2 and "bounds were the limit" in summary()["paragraphs"][0]
+    report = Path(one_point("out")["source"])
+    write(report, re.sub(r'"usr_cpu" : [\d.]+', '"usr_cpu" : 97.0', report.read_text()))
+    assert "The CPU was the limit" in summary()["paragraphs"][0]
 
 
 def test_a_search_whose_conclusion_was_lost_is_concluded_by_resume(lab):

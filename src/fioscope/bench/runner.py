@@ -4,35 +4,32 @@ import errno
 import os
 import secrets
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 from fioscope.bench.claims import empty_scratch
 from fioscope.bench.compose import FILL
-from fioscope.bench.drive_state import ending_caveats, not_discarded
-from fioscope.bench.folder import ResultFolder, point_folder
+from fioscope.bench.folder import ResultFolder
 from fioscope.bench.forecast import Forecast
+from fioscope.bench.journal import FILL_STEP, Journal
 from fioscope.bench.preflight import Preflight, Turn, refusal, usage_of
-from fioscope.bench.preparation import Discard, Fill
 from fioscope.bench.process import FioProcess, supervise
-from fioscope.bench.rehearsal import REHEARSED
 from fioscope.bench.safety import overwrites, refusals
-from fioscope.bench.schedule import Slot, step_key
+from fioscope.bench.schedule import Slot
 from fioscope.bench.status import Live
 from fioscope.bench.steps import Remark
 from fioscope.bench.stop_signals import StopSignals
 from fioscope.bench.target import Target, inspect_target
 from fioscope.bench.verdict import Verdict, as_discard, judge
 from fioscope.model.errors import RunError, UnsafeError, UsageError
-from fioscope.model.point import Caveat, Point, Role, Value
+from fioscope.model.point import Point
 from fioscope.model.units import format_duration
 from fioscope.model.workload import CORE_KEYS, describe
 
 _STALL_WARNING_S = 15.0
-_FILL_STEP = -1
 
 
 class Position(NamedTuple):
@@ -83,9 +80,13 @@ class Runner:
     def _forecast(self) -> Forecast:
         return Forecast(self.checked)
 
+    @cached_property
+    def _journal(self) -> Journal:
+        return Journal(self.checked, self.folder, self._results)
+
     def run(self) -> Outcome:
         try:
-            self._retire_stale()
+            self._journal.retire_stale()
             for slots in self.checked.schedule.batches(self._results, self._conclude):
                 if not all(slot.key in self._results for slot in slots):
                     self._measure(slots)
@@ -96,32 +97,11 @@ class Runner:
             raise RunError(f"Results cannot be saved in {self.folder.path}: {error.strerror}. {way_out}.") from error
         return self.outcome
 
-    def _retire_stale(self) -> None:
-        """With the rest of their steps, since rounds that start again may end sooner."""
-        steps = set(map(step_key, self.checked.stale))
-        if stale := [each for key, each in self.folder.manifest.attempts.items() if step_key(key) in steps]:
-            for attempt in stale:
-                self.folder.set_aside(attempt)
-            self.folder.record({"event": "stale", "keys": [attempt.key for attempt in stale]})
-
     def _conclude(self, remarks: Sequence[tuple[Slot, Remark]]) -> None:
-        attempts = []
-        for slot, (role, notes, caveats) in remarks:
-            attempt = self.folder.manifest.attempts.get(slot.key)
-            is_sound = self._results.get(slot.key) and (
-                self._may_run(slot) or not self.checked.plan.steps[slot.step].is_unbroken
-            )
-            if attempt and is_sound and not notes.items() <= attempt.step.items():
-                marks = self._marks(role)
-                attempts.append({"key": slot.key, **marks, "step": marks["step"] | dict(notes), "caveats": caveats})
-        if attempts:
-            self.folder.record({"event": "conclusion", "attempts": attempts})
-
-    def _marks(self, role: Role) -> dict[str, Any]:
-        """A rehearsal's points all have that role, and note the one that they would have had."""
-        return (
-            {"role": "rehearsal", "step": {"role": role}} if self.checked.plan.rehearsal else {"role": role, "step": {}}
-        )
+        """Rounds that were broken off have no result."""
+        slot = remarks[0][0]
+        if self._may_run(slot) or not self.checked.plan.steps[slot.step].is_unbroken:
+            self._journal.conclude(remarks)
 
     def _may_run(self, slot: Slot) -> bool:
         return slot.target not in self._spoiled and slot.place[:3] not in self._blocked
@@ -142,7 +122,7 @@ class Runner:
         elif slot.target not in self._filled:
             self._filled.add(slot.target)
             if not self.checked.fills(slot):
-                self._run([Slot(1, slot.target, _FILL_STEP, 0, FILL)])
+                self._run([Slot(1, slot.target, FILL_STEP, 0, FILL)])
 
     def _idle(self, slots: Sequence[Slot]) -> None:
         pause_s = max(slot.workload.pause_s for slot in slots)
@@ -164,12 +144,12 @@ class Runner:
         ]
         # Targets that are loaded together are measured together or not at all.
         if not all(map(self._may_run, slots)) or not all(map(self._is_still_safe, turns)):
-            self.outcome.skipped += sum(slot.step != _FILL_STEP for slot in slots)
+            self.outcome.skipped += sum(slot.step != FILL_STEP for slot in slots)
             self._blocked.update(slot.place[:3] for slot in slots)
             return
         position = self._position(turns)
         with ExitStack() as stack:
-            folders = self._begin(turns)
+            folders = self._journal.begin(turns)
             processes = [self._start(turn, folder, stack) for turn, folder in zip(turns, folders, strict=True)]
             warned: set[int] = set()
             supervise(processes, partial(self._tick, position, slots[0], processes, warned))
@@ -177,7 +157,7 @@ class Runner:
             as_discard(judge(process)) if slot.workload.is_discard else judge(process)
             for slot, process in zip(slots, processes, strict=True)
         ]
-        self._commit(turns, folders, processes, verdicts)
+        self._journal.commit(turns, folders, processes, verdicts)
         self.outcome.interrupted = any(process.was_stopped and not process.is_hung for process in processes)
         self.observer.finished(position, verdicts)
         for slot, verdict in zip(slots, verdicts, strict=True):
@@ -187,7 +167,7 @@ class Runner:
                 self._stop_dependents(slot, verdict)
 
     def _stop_dependents(self, slot: Slot, verdict: Verdict) -> None:
-        if verdict.spoils_target or slot.step == _FILL_STEP:
+        if verdict.spoils_target or slot.step == FILL_STEP:
             self._spoiled.add(slot.target)
             return
         steps, schedule = self.checked.plan.steps, self.checked.schedule
@@ -219,68 +199,24 @@ class Runner:
             raise refusal(reasons)
         return True
 
-    def _purpose(self, slot: Slot) -> str | None:
-        """The word for a job that only prepares."""
-        if slot.step == _FILL_STEP:
-            return "fill"
-        step = self.checked.plan.steps[slot.step]
-        return step.kind if isinstance(step, Discard | Fill) else None
-
     def _position(self, turns: Sequence[Turn]) -> Position:
         slot, job = turns[0]
-        is_fill, workload = slot.step == _FILL_STEP, slot.workload
+        is_fill, workload = slot.step == FILL_STEP, slot.workload
         swept = [key for key in ("rw_suffix", *workload.options) if key not in CORE_KEYS]
         words = describe(job.params, (*CORE_KEYS, *swept, *["offset"] * bool(workload.sample)))
         if is_fill or workload.is_discard:
             words = "filling the scratch file" if is_fill else "discard"
-        elif aim := self._purpose(slot) or workload.notes.get("trial") or (job.role == "prepare" and "not scored"):
+        elif (
+            aim := self._journal.purpose(slot)
+            or workload.notes.get("trial")
+            or (job.role == "prepare" and "not scored")
+        ):
             words = f"{aim}: {words}"
         if len(self.targets) > 1 and len(turns) == 1:
             words = f"{self.targets[slot.target].spec.label or self.folder.manifest.targets[slot.target].name}: {words}"
         if (self.checked.plan.repeat > 1 or workload.turn[1] > 1) and not is_fill:
             words += f", round {slot.run_number}"
         return Position(words, None if is_fill else self._passed, self._passed + self._forecast.batches_after(slot))
-
-    def _begin(self, turns: Sequence[Turn]) -> list[str]:
-        manifest = self.folder.manifest
-        attempts: list[Mapping[str, Any]] = []
-        for slot, job in turns:
-            if earlier := manifest.attempts.get(slot.key):
-                self.folder.set_aside(earlier)
-            name = point_folder(manifest.starts + 1, job, slot.run_number, self._purpose(slot))
-            marks = self._marks(job.role)
-            attempts.append(
-                {
-                    "key": slot.key,
-                    "folder": f"{manifest.targets[slot.target].name}/{name}",
-                    "target": slot.target,
-                    "role": marks["role"],
-                    "repeat": slot.run_number,
-                    "seed": job.sections[0].options.get("randseed"),
-                    "params": job.params,
-                    "caveats": [*self._state_caveats(slot), *job.caveats],
-                    "expect": slot.workload.expect,
-                    "step": self._step_notes(slot) | marks["step"],
-                }
-            )
-        self.folder.record({"event": "start", "attempts": attempts})
-        return [attempt["folder"] for attempt in attempts]
-
-    def _step_notes(self, slot: Slot) -> dict[str, Value]:
-        if slot.step == _FILL_STEP:
-            return {}
-        kind = self.checked.plan.steps[slot.step].kind
-        return {"number": slot.step + 1, "kind": kind, "repeat": slot.repeat, **slot.workload.notes}
-
-    def _state_caveats(self, slot: Slot) -> list[Caveat]:
-        caveats = [REHEARSED] if self.checked.plan.rehearsal else []
-        if slot.step == _FILL_STEP or slot.workload.role == "prepare":
-            return caveats
-        first, target = self.checked.schedule.since_discard(slot.step).start, self.targets[slot.target]
-        discarded = self._results.get(slot._replace(step=first, position=0).key)
-        if isinstance(self.checked.plan.steps[first], Discard) and not discarded and not target.spec.read_only:
-            caveats.append(not_discarded(target))
-        return caveats
 
     def _start(self, turn: Turn, folder: str, stack: ExitStack) -> FioProcess:
         path, target = self.folder.begin(folder, turn.job), self.targets[turn.slot.target]
@@ -310,42 +246,6 @@ class Runner:
                 )
         live = [process.live for process in processes if process.live]
         self.observer.running(position, live, *self._forecast.while_running(slot, processes[0]))
-
-    def _commit(
-        self,
-        turns: Sequence[Turn],
-        folders: Sequence[str],
-        processes: Sequence[FioProcess],
-        verdicts: Sequence[Verdict],
-    ) -> None:
-        def commit(ends: Sequence[Verdict]) -> None:
-            for folder, process in zip(folders, processes, strict=True):
-                self.folder.save(folder, process.stream.output, process.stderr)
-            attempts = [
-                {
-                    "key": slot.key,
-                    "status": end.status,
-                    "message": end.message,
-                    "caveats": list(ending_caveats(self.checked.schedule, slot, job, end)),
-                    **({"step": {"ended": end.ended}} if end.ended else {}),
-                    **({"skipped": True} if end.is_skipped else {}),
-                }
-                for (slot, job), end in zip(turns, ends, strict=True)
-            ]
-            self.folder.record({"event": "end", "attempts": attempts})
-
-        try:
-            commit(verdicts)
-        except OSError as error:
-            self.folder.release_reserve()
-            message = f"Its logs may be cut off ({error.strerror}); `fioscope resume` measures this point again."
-            commit(
-                [
-                    verdict if verdict.status == "failed" else Verdict("incomplete", message=message)
-                    for verdict in verdicts
-                ]
-            )
-            raise
 
 
 def _is_same_file(target: Target) -> bool:

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 
 from fioscope.analysis.capacity import latency_of, searched_target, statistic_name
+from fioscope.analysis.false_figures import false_figure_findings
 from fioscope.analysis.media import in_flight
 from fioscope.model.finding import LatencyTarget, Questions
 from fioscope.model.point import Point
 from fioscope.model.units import counted, format_duration
-from fioscope.model.workload import LOAD_KEYS, describe
+from fioscope.model.workload import LOAD_KEYS, describe, value_order
 from fioscope.report.summaries import figures
 from fioscope.report.summaries.method_run import MethodRun
 from fioscope.report.summaries.summary import Summary
@@ -38,16 +39,20 @@ def _summary(run: MethodRun, pattern: str, answer: Point, target: LatencyTarget)
         run.label,
         headline,
         None if is_met else False,
-        [f"{_limit(run, answer)} {confirmed}" if is_met else confirmed],
+        [f"{_limit(run, answer, trials)} {confirmed}" if is_met else confirmed],
         [("Every run, by load", _trials(trials, answer, target))],
         run.charts("curve", [answer], questions=Questions(target), supporting=trials),
         [answer],
     )
 
 
-def _limit(run: MethodRun, answer: Point) -> str:
+def _limit(run: MethodRun, answer: Point, trials: list[Point]) -> str:
     limit = answer.step.get("limit")
-    if run.findings(answer, "cpu-bound"):
+    # The answer is the lightest of the best loads, so it may be the probe with the most jobs that shows it.
+    widest = max(trials, key=lambda point: (value_order(point.params.get("numjobs")), in_flight(point) or 0))
+    facts = dict(run.dataset.circumstances).get(run.label, {})
+    doubts = false_figure_findings([answer] if limit == "latency" else [answer, widest], facts)
+    if any(doubt.kind == "cpu-bound" for doubt in doubts):
         return "The CPU was the limit, so the storage may give more."
     if limit == "bounds":
         return (
