@@ -43,6 +43,7 @@ def test_the_search_says_when_depth_1_misses(lab):
     assert kinds(one_point("out")) == ["target-missed"]
 
 
+@pytest.mark.full
 def test_the_search_says_when_its_bounds_or_the_cpu_were_the_limit(lab):
     ran(lab, lab.known_device(), "--latency-target", "p99=1s", "--runtime", "400ms", "--iodepth", "2", "--numjobs", "1")
     assert one_point("out")["params"]["iodepth"] == 2 and "bounds were the limit" in summary()["paragraphs"][0]
@@ -51,6 +52,7 @@ def test_the_search_says_when_its_bounds_or_the_cpu_were_the_limit(lab):
     assert "The CPU was the limit" in summary()["paragraphs"][0]
 
 
+@pytest.mark.full
 def test_a_search_whose_conclusion_was_lost_is_concluded_by_resume(lab):
     ran(lab, lab.file(), "--latency-target", "mean=1s", "--runtime", "50ms", "--iodepth", "1", "--numjobs", "1")
     manifest = Path("out/manifest.jsonl")
@@ -59,6 +61,7 @@ def test_a_search_whose_conclusion_was_lost_is_concluded_by_resume(lab):
     assert lab.run("resume", "out").returncode == 0 and one_point("out")["step"]["trial"] == "confirm"
 
 
+@pytest.mark.full
 def test_a_search_that_has_lost_a_probe_starts_again(lab):
     ran(lab, lab.file(), "--latency-target", "mean=1s", "--runtime", "50ms", "--iodepth", "2", "--numjobs", "1")
     next(Path("out").glob("*/001*/fio.json")).unlink()
@@ -67,6 +70,7 @@ def test_a_search_that_has_lost_a_probe_starts_again(lab):
     assert sources == ["004", "005", "006"] and one_point("out")["step"]["trial"] == "confirm"
 
 
+@pytest.mark.full
 def test_saturation_writes_four_times_the_capacity(lab):
     ran(lab, lab.directory(), "--preset", "pts-saturation", "--size", "4M")
     assert one_point("out")["write"]["io_bytes"] == 16 * MIB
@@ -95,6 +99,7 @@ def test_an_automatic_runtime_ends_once_the_rate_has_settled(lab):
     assert "settled after" in done.stderr and "Nothing is missing" in lab.run("resume", "out").stderr
 
 
+@pytest.mark.full
 def test_an_automatic_runtime_stops_at_its_ceiling_while_the_rate_moves(lab):
     ran(lab, lab.known_device(service=0.01, schedule="1 + t"), "--iodepth", "8", "--runtime", "auto:1s-5s")
     point = one_point("out")
@@ -146,6 +151,7 @@ def test_etcds_verdict_goes_by_the_99th_percentile_of_syncs(lab, bins, passed):
     assert summary()["passed"] is passed
 
 
+@pytest.mark.full
 def test_crystal_scores_the_best_of_the_scored_runs(lab):
     steps = cli("presets", "crystal").out.split("[[steps]]")
     plan = write("one-row.toml", "[[steps]]".join(steps[:2]))
@@ -158,6 +164,7 @@ def test_crystal_scores_the_best_of_the_scored_runs(lab):
     assert float(latencies[0][1]) == approx(min(run["lat_ns"]["mean"] for run in scored) / 1e3, abs=0.01)
 
 
+@pytest.mark.full
 def test_surface_reads_from_end_to_end_and_finds_a_slow_place(lab):
     uri = lab.known_device(service=0.03, size=50 * MIB, schedule=f"10 if {20 * MIB} <= offset < {30 * MIB} else 1")
     plan = write("few.toml", cli("presets", "surface").out.replace("samples = 40", "samples = 5"))

@@ -56,6 +56,7 @@ def test_a_fill_covers_what_was_offered_and_no_more(lab):
     assert all(after[start : start + 512] != before[start : start + 512] for start in range(0, 2 * MIB, 512))
 
 
+@pytest.mark.full
 def test_a_fill_step_stands_for_the_fill_of_a_scratch_file(lab):
     assert lab.run("run", lab.directory(), *plan("fill", READ), "--size", "4M", "-o", "out").returncode == 0
     assert course() == [("fill", "ok"), ("sweep", "ok")]
@@ -77,6 +78,7 @@ def test_a_discard_that_is_not_supported_is_skipped_with_a_caveat(lab):
     assert [kinds(point) for point in everything()] == [["not-discarded"]]
 
 
+@pytest.mark.full
 def test_a_failed_step_stops_what_builds_on_it_until_the_next_discard(lab):
     trigger = write("failing", "")
     _, uri = lab.nbd("--filter=error", "memory", "8M", "error-pwrite-rate=1", f"error-pwrite-file={trigger.absolute()}")
@@ -112,6 +114,7 @@ def test_rounds_go_on_until_steady_and_only_the_last_five_are_the_result(lab):
     assert summary["headline"].startswith(f"Steady in rounds {len(found) - 4} to {len(found)}.")
 
 
+@pytest.mark.full
 def test_rounds_that_never_settle_say_so(lab):
     uri = lab.known_device(service=0.01, schedule="1 + written / 200_000")
     assert lab.run("run", uri, *plan(rounds(max_rounds=5, runtime='"150ms"')), *WRITE, "-o", "out").returncode == 0
