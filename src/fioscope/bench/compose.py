@@ -40,6 +40,7 @@ class Composer:
     memory_bytes: int | None
     rehearsal_s: float | None = None
     """In a rehearsal, how long each job may run."""
+    is_verbatim: bool = False
 
     def job(self, workload: Workload, target: Target, seed: int) -> Job:
         if workload.sections:
@@ -52,7 +53,9 @@ class Composer:
         if self.rehearsal_s:
             sections = tuple(in_miniature(section, target.size, self.rehearsal_s) for section in sections)
         jobs = sum(section.jobs for section in sections)
-        sections = tuple(Section(name, _finished(options, target, seed, jobs)) for name, options in sections)
+        if not self.is_verbatim:
+            sections = tuple(Section(name, _reported(options, seed, jobs)) for name, options in sections)
+        sections = tuple(Section(name, _confined(options, target)) for name, options in sections)
         if workload.sample:  # it is over before the first window of a log
             sections = tuple(_without_logs(section, workload.options) for section in sections)
         for section in sections:
@@ -217,8 +220,8 @@ def _timing(runtime_s: float, ramp_s: float) -> dict[str, str]:
     return {"time_based": "1", "runtime": _time(runtime_s)} | ({"ramp_time": _time(ramp_s)} if ramp_s else {})
 
 
-def _finished(given: Options, target: Target, seed: int, jobs: int) -> dict[str, str]:
-    """Add the target, the reporting, and what keeps fio to the target."""
+def _confined(given: Options, target: Target) -> dict[str, str]:
+    """Add the target, and what keeps fio to it."""
     options = target.fio_options | dict(given)
     # Plain bytes, so that the range which is checked is the range which fio uses.
     options |= {
@@ -231,15 +234,19 @@ def _finished(given: Options, target: Target, seed: int, jobs: int) -> dict[str,
     if "read_iolog" in options:  # fio runs in the point's folder
         options["read_iolog"] = os.path.abspath(options["read_iolog"])
         options.setdefault("replay_redirect", target.fio_options.get("filename", "nbd"))
-    defaults = {"allow_file_create": "0"}
-    if "verify" not in options:  # a later section must find the offsets that this one wrote
-        defaults["randseed"] = str(seed)
-    if not any(is_on(options, key) for key in ("gtod_reduce", "disable_lat", "disable_clat", "disable_bw_measurement")):
-        defaults |= _reporting(options, jobs)
-    options |= {key: value for key, value in defaults.items() if key not in options}
-    options |= {key: LOG_PREFIX for key in options if key in SIDE_FILE_OPTIONS}
     # As threads, the jobs end with fio. As processes they would outlive a SIGKILL.
-    return options | {"thread": "1"}
+    return options | {"allow_file_create": options.get("allow_file_create", "0"), "thread": "1"}
+
+
+def _reported(given: Options, seed: int, jobs: int) -> dict[str, str]:
+    """Add a seed, and the logs and percentiles that the analysis needs."""
+    defaults = {}
+    if "verify" not in given:  # a later section must find the offsets that this one wrote
+        defaults["randseed"] = str(seed)
+    if not any(is_on(given, key) for key in ("gtod_reduce", "disable_lat", "disable_clat", "disable_bw_measurement")):
+        defaults |= _reporting(given, jobs)
+    options = {**given, **{key: value for key, value in defaults.items() if key not in given}}
+    return options | {key: LOG_PREFIX for key in options if key in SIDE_FILE_OPTIONS}
 
 
 def _without_logs(section: Section, asked: Options) -> Section:

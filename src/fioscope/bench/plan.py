@@ -34,6 +34,8 @@ class Plan:
     writes_optional: bool = False
     """On a target that may not be written, run the reads alone instead of refusing."""
     rehearsal: bool = False
+    is_verbatim: bool = False
+    """Its jobs get no seed and none of our reporting, and keep the names of their logs. No plan file can ask for it."""
 
 
 @dataclass(frozen=True)

@@ -106,7 +106,7 @@ def preflight(plan: Plan, permissions: Permissions, host: Host, done: Finished |
     if not workloads:
         raise UsageError("The plan only idles; add a step that runs something.")
     rehearsal_s = seconds_each(len(workloads) * len(plan.targets)) if plan.rehearsal else None
-    composer = Composer(fio.best_engine, plan.size, memory_bytes(host), rehearsal_s)
+    composer = Composer(fio.best_engine, plan.size, memory_bytes(host), rehearsal_s, plan.is_verbatim)
     if (count := len(workloads) * len(plan.targets) * plan.repeat) > MOST_POINTS:
         raise UsageError(f"That plan has {count:,} points, and the limit is {MOST_POINTS:,}; split it.")
     scratch_size = composer.scratch_size(workloads)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from fioscope.bench.extent import last_byte_used, reach
-from fioscope.bench.job import LOG_PREFIX, Job, Section
+from fioscope.bench.job import Job, Section
 from fioscope.bench.known_options import (
     KNOWN_NAMES,
     RISKY,
@@ -22,6 +22,7 @@ from fioscope.model.units import format_size
 
 _NAME = re.compile(r"(?!global)[\w.+-]{1,100}", re.ASCII)
 _KEY = re.compile(r"(?!include)[A-Za-z][\w-]{0,60}", re.ASCII)
+_FILE_NAME = re.compile(r"\w[\w.+:-]{0,150}", re.ASCII)
 _SYNTAX = re.compile(r"[$;#\x00-\x1f\x7f]")
 _LONGEST_VALUE = 2000  # fio reads a line of more than 8 KiB as two
 
@@ -92,7 +93,7 @@ def _section_refusals(section: Section, target: Target, permissions: Permissions
         elif _SYNTAX.search(value) or len(value) > _LONGEST_VALUE:
             yield f"{key}={value[:60]!r} is too long, or holds `$`, `;`, `#` or a line break, which fio would act on."
         elif key in SIDE_FILE_OPTIONS:
-            if value != LOG_PREFIX:
+            if not _FILE_NAME.fullmatch(value):
                 yield f"{key}={value} would write outside the result folder."
         elif not is_harmless(key, value) and key not in permissions.allowed_options:
             yield _needs_leave(key, value)
