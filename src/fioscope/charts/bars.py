@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from fioscope.charts.axes import category_axis
 from fioscope.charts.bar_scale import bar_scale, bar_text, marks_key
+from fioscope.charts.bar_tables import bar_table
 from fioscope.charts.choice import (
     Facet,
     credit,
@@ -74,7 +75,7 @@ def bars_chart(points: Sequence[Point], options: ChartOptions) -> Chart:
         panels = [_panel(arrangement, found, metric) for metric in about.metrics(found.points)]
         stack = [panel for panel, _ in panels]
         stack[0] = stack[0]._replace(title=title)
-        stack[-1] = stack[-1]._replace(categories=stack[-1].categories._replace(label=key_name(x)))
+        stack[-1] = _named(stack[-1], x)
         stacks.append(stack)
         readings += [reading for _, its in panels for reading in its]
     columns = min(columns, len(stacks))
@@ -83,18 +84,41 @@ def bars_chart(points: Sequence[Point], options: ChartOptions) -> Chart:
         for start in range(0, len(stacks), columns)
         for panels in zip_longest(*stacks[start : start + columns])
     ]
+    if options.side_by_side:
+        rows = [Row([_named(panel, x) for panel in stack], 3.6 if len(stacks) == 1 else 2.3) for stack in stacks]
+        columns, widest = 2, widest * len(stacks[0])
+    tables, table_notes = [], []
+    if options.tables:
+        bars = {
+            joined(title, format_value(x, step), look.name): found
+            for facet, title in zip(chosen, titles, strict=True)
+            for step in distinct(facet.points, x)
+            for group, look in groups.items()
+            if (
+                found := [
+                    filled[each.id] for each in facet.points if (each.value(x), by and each.value(by)) == (step, group)
+                ]
+            )
+        }
+        table, table_notes = bar_table(about, key_name(x), bars, options.tables)
+        tables.append(table)
     metrics = [panel.values.metric for stack in stacks for panel in stack if panel.values.metric]
     return Chart(
         options.title or f"{metrics_in_words(metrics)} by {key_name(x).lower()}",
         joined(shared, about.direction_words(drawn)),
         rows,
         [(look.name, look.colour) for look in groups.values()] if by else [],
-        [*picked_note(chosen, everything), *about.notes, *point_notes(drawn)],
+        [*picked_note(chosen, everything), *table_notes, *about.notes, *point_notes(drawn)],
         f"{bar_key(arrangement.findings, drawn)} {marks_key(readings)}".strip(),
         credit(drawn),
         max(11 if columns > 1 else 10, 0.2 * widest + 3),
         about.problems,
+        tables,
     )
+
+
+def _named(panel: BarPanel, x: str) -> BarPanel:
+    return panel._replace(categories=panel.categories._replace(label=key_name(x)))
 
 
 def metrics_in_words(metrics: Sequence[Metric]) -> str:

@@ -60,6 +60,12 @@ def finished(chart: Chart, finish: Finish) -> Chart:
     )
 
 
+def drawn_values(chart: Chart, metric: Metric) -> list[float]:
+    """All that stand on an axis of this metric."""
+    on_axes = (pair for panel in chart.panels for pair in _value_axes(panel) if pair[0].metric == metric)
+    return [value for _, values in on_axes for value in values if value > 0]
+
+
 def _keys(metric: Metric) -> tuple[str, str]:
     return metric.name.partition("_")[0] if metric.is_latency else metric.name, metric.family
 
@@ -81,15 +87,13 @@ def _value_axes(panel: Panel) -> Iterator[tuple[Axis, list[float]]]:
     elif isinstance(panel, ColumnPanel):
         yield panel.z, [column.value for column in panel.columns]
     elif isinstance(panel, GridPanel):
-        yield panel.z, []
+        yield panel.z, [cell.value or 0 for cell in panel.cells]
     else:
         yield panel.y, []
 
 
 def _rescaled(panel: Panel, finish: Finish) -> Panel:
     before = list(_value_axes(panel))
-    if isinstance(panel, GridPanel):
-        before = [(panel.z, [cell.value or 0 for cell in panel.cells])]
     axes = [_axis(axis, values, finish, panel) for axis, values in before]
     if all(new is old for new, (old, _) in zip(axes, before, strict=True)):
         return panel

@@ -19,7 +19,7 @@ from fioscope.charts.choice import (
     point_notes,
 )
 from fioscope.charts.colouring import looks
-from fioscope.charts.description import Axis, Bar, BarPanel, Chart, Row
+from fioscope.charts.description import Axis, Bar, BarPanel, Chart, Entry, Figures, Row
 from fioscope.charts.options import ChartOptions
 from fioscope.charts.readings import Subject, subject
 from fioscope.model.errors import UsageError
@@ -63,7 +63,7 @@ def histogram_chart(points: Sequence[Point], options: ChartOptions) -> Chart:
     ]
     styles = looks(by, distinct((point for facet in chosen for point in facet.points), by), options)
     shared, titles = facet_titles(chosen)
-    kind, edges, shares = _distribution(about, chosen)
+    kind, edges, shares = _distribution(about, chosen, options.fixed_ranges)
     used = [index for index in range(len(edges) + 1) if any(panel[index] for panel in shares)]
     span = range(used[0], used[-1] + 1)
     bounds = ["0", *(round_label(MEAN_LATENCY, edge) for edge in edges), "more"][span.start : span.stop + 1]
@@ -103,7 +103,18 @@ def histogram_chart(points: Sequence[Point], options: ChartOptions) -> Chart:
         credit=credit(drawn),
         width_in=max(10, 0.36 * len(span) + 1.2),
         problems=about.problems,
+        tables=[_by_unit(titles, shares)] if options.fixed_ranges else [],
     )
+
+
+def _by_unit(names: Sequence[str], shares: Sequence[Sequence[float]]) -> Figures:
+    """fio has ten ranges of nanoseconds and ten of microseconds."""
+    parts = (slice(0, 10), slice(10, 20), slice(20, None))
+    entries = [
+        Entry([name or "Share of I/Os", *(f"{sum(its[part]):.2f}%" for part in parts)])
+        for name, its in zip(names, shares, strict=True)
+    ]
+    return Figures(["", "below 1 µs", "1 µs to 1 ms", "from 1 ms"], entries)
 
 
 def _bins(stats: IoStats, kind: str) -> dict[int, int]:
@@ -122,21 +133,20 @@ def _has_bins(about: Subject, points: Sequence[Point]) -> str | None:
     )
 
 
-def _distribution(about: Subject, chosen: Sequence[Facet]) -> _Distribution:
+def _distribution(about: Subject, chosen: Sequence[Facet], has_fixed_ranges: bool) -> _Distribution:
     kind = _has_bins(about, [point for facet in chosen for point in facet.points])
-    if kind is None:
-        is_one_of_several = any(
-            about.stats(point).ios != point.stats["total"].ios for facet in chosen for point in facet.points
-        )
+    if kind is None or has_fixed_ranges:
+        points = [point for facet in chosen for point in facet.points]
+        is_one_of_several = any(about.stats(point).ios != point.stats["total"].ios for point in points)
         coarse = list(filter(None, (_coarse(facet.points) for facet in chosen)))
-        if len(coarse) < len(chosen) or is_one_of_several:
-            raise UsageError(
-                "Without json+ bins, fio keeps one distribution for all directions; leave out the direction."
-            )
-        return _Distribution("clat", COARSE_EDGES_NS, coarse)
+        if len(coarse) == len(chosen) and not is_one_of_several:
+            return _Distribution("clat", COARSE_EDGES_NS, coarse)
+    if kind is None:
+        raise UsageError("Without json+ bins, fio keeps one distribution for all directions; leave out the direction.")
     bins = [_bins(merge_stats([about.stats(point) for point in facet.points]), kind) for facet in chosen]
     least, most = min(map(min, bins)), max(map(max, bins))
-    for steps in _STEPS:
+    edges: Sequence[float] = COARSE_EDGES_NS
+    for steps in () if has_fixed_ranges else _STEPS:
         edges = [step * 10**power for power in range(11) for step in steps]
         if bisect_right(edges, most) - bisect_right(edges, least) < _MOST_BARS:
             break

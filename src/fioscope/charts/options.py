@@ -33,6 +33,10 @@ class ChartOptions(NamedTuple):
     alone: bool = False
     """Draw only the metrics named, without the rate or latency that goes with them."""
 
+    tables: Sequence[str] = ()
+    side_by_side: bool = False
+    fixed_ranges: bool = False
+
     span_s: tuple[float, float] | None = None
     smoothing: Smoothing | None = None
     percentiles: Sequence[float] | None = None

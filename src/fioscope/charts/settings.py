@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 
 from fioscope.analysis.capacity import parse_latency_target
+from fioscope.charts.bar_tables import TABLES
 from fioscope.charts.description import Chart, Lettering, Style
 from fioscope.charts.finish import Finish, finished
 from fioscope.charts.kinds import describe_chart
@@ -23,13 +24,24 @@ Parsed = TypeVar("Parsed")
 
 _SIZE = re.compile(r"\s*(\d{1,5}(?:\.\d+)?)\s*[x×]\s*(\d{1,5}(?:\.\d+)?)\s*(px|in|cm|mm|)\s*")
 _INCHES = {"in": 1, "cm": 1 / 2.54, "mm": 1 / 25.4}
-_LEAST_PIXELS = 200
+_LEAST_PIXELS = 50
 _SCALE_TARGETS = {"": ("iops", "bw_bytes", "latency"), "rate": ("iops", "bw_bytes"), "latency": ("latency",)}
 _ONLY_FOR = {
+    **dict.fromkeys(("tables", "side_by_side"), ("bars",)),
+    "fixed_ranges": ("histogram",),
     **dict.fromkeys(("start", "end"), ("time", "heatmap")),
     **dict.fromkeys(("smooth", "percentiles", "legend_percentile", "overlay", "markers"), ("time",)),
 }
-_FLAGS = {"start": "from", "end": "to", "lows": "min", "highs": "max", "scales": "scale", "colours": "colour"}
+_FLAGS = {
+    "tables": "table",
+    "font_sizes": "font-size",
+    "start": "from",
+    "end": "to",
+    "lows": "min",
+    "highs": "max",
+    "scales": "scale",
+    "colours": "colour",
+}
 
 
 class Settings(NamedTuple):
@@ -39,6 +51,10 @@ class Settings(NamedTuple):
     alone: bool = False
     latency_target: str | None = None
     media: Media | None = None
+
+    tables: Sequence[str] = ()
+    side_by_side: bool = False
+    fixed_ranges: bool = False
 
     window: str | float | None = None
     start: str | float | None = None
@@ -74,15 +90,23 @@ def make_chart(
     watch: "Watch | None" = None,
     record: Sequence[tuple[str, str]] = (),
 ) -> Chart:
+    finish = _finish(settings, record)  # a mistake in it shows before the logs are read
+    return finished(described(kind, dataset, settings, watch), finish)
+
+
+def with_finish(chart: Chart, settings: Settings) -> Chart:
+    return finished(chart, _finish(settings, ()))
+
+
+def described(kind: str, dataset: Dataset, settings: Settings, watch: "Watch | None") -> Chart:
     for name, kinds in _ONLY_FOR.items():
-        if getattr(settings, name) not in (None, False) and kind not in kinds:
+        if getattr(settings, name) not in (None, False, ()) and kind not in kinds:
             raise UsageError(f"{_flag(name)} is for `{'` and `'.join(kinds)}`, not for `{kind}`.")
-    finish = _finish(settings, record)
-    return finished(describe_chart(kind, dataset.points, _options(dataset, settings, watch)), finish)
+    return describe_chart(kind, dataset.points, _options(dataset, settings, watch))
 
 
 def _flag(name: str) -> str:
-    return f"--{_FLAGS.get(name, name).replace('_', '-').replace('font-sizes', 'font-size')}"
+    return f"--{_FLAGS.get(name, name).replace('_', '-')}"
 
 
 def _each(settings: Settings, name: str, parse: Callable[[str], Parsed]) -> list[Parsed]:
@@ -117,6 +141,9 @@ def _options(dataset: Dataset, settings: Settings, watch: "Watch | None") -> Cha
         smoothing=_one(settings, "smooth", _smoothing),
         percentiles=_one(settings, "percentiles", _percents),
         legend_percentile=_one(settings, "legend_percentile", _percent),
+        tables=_each(settings, "tables", _table),
+        side_by_side=settings.side_by_side,
+        fixed_ranges=settings.fixed_ranges,
         overlay=settings.overlay,
         markers=settings.markers,
         colours={name: colour for name, colour in colours if name},
@@ -149,6 +176,12 @@ def parse_window(text: str) -> float:
     if (seconds := parse_duration(text)) < 0.001:
         raise UsageError("A window must be at least 1 ms.")
     return seconds
+
+
+def _table(name: str) -> str:
+    if name not in TABLES:
+        raise UsageError(f"{name!r} is not a table; choose from {', '.join(TABLES)}.")
+    return name
 
 
 def _smoothing(text: str) -> Smoothing:

@@ -12,6 +12,7 @@ from fioscope.charts.tracks import Track
 from fioscope.model.metrics import Metric
 from fioscope.model.series import Floats, Series, windows_within
 from fioscope.model.stats import IoStats, percentile_metric
+from fioscope.model.units import format_share
 
 OF_WINDOWS = "†"
 OF_COMPLETION = "*"
@@ -102,7 +103,7 @@ def _spread(values: Floats) -> float | None:
 
 
 def _share(share: float | None, sign: str = "") -> str | None:
-    return None if share is None else f"{share:,.{0 if share >= 0.095 else 1}%}{sign}"
+    return None if share is None else format_share(share) + sign
 
 
 def _rate_cells(

@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module
 from typing import NoReturn
@@ -61,6 +62,10 @@ def fioscope() -> None:
 
 
 def main() -> NoReturn:
+    run_as_program(exit_status)
+
+
+def run_as_program(status_of: Callable[[list[str]], int]) -> NoReturn:
     # We do no linear algebra, and idle threads slow numpy's import and make forking unsafe.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     for stream in (sys.stdout, sys.stderr):
@@ -68,7 +73,7 @@ def main() -> NoReturn:
             reconfigure(errors="backslashreplace")
     # Reading makes many objects and few cycles; searching them, also at exit, would take a fifth of the time.
     gc.set_threshold(1_000_000)
-    status = exit_status(sys.argv[1:])
+    status = status_of(sys.argv[1:])
     gc.freeze()
     sys.exit(status)
 

@@ -27,6 +27,14 @@ class Problem(NamedTuple):
     message: str
 
 
+class Steady(NamedTuple):
+    """The last window of fio's own `steadystate` option."""
+
+    is_attained: bool
+    iops: float
+    bw_bytes: float
+
+
 class Part(NamedTuple):
     """One entry of fio's report: a job, or a group of jobs that fio reported as one."""
 
@@ -38,6 +46,9 @@ class Part(NamedTuple):
     clat_shares: Sequence[float] | None = None
     """Percent of I/Os below each of `COARSE_EDGES_NS` and above the one before; the last is the rest."""
     cpu_percent: float | None = None
+    cpu_split: tuple[float, float] | None = None
+    """That as user and system time."""
+    steady: Steady | None = None
 
 
 COARSE_EDGES_NS = (

@@ -79,6 +79,10 @@ def format_latency(nanoseconds: float) -> str:
     return _scaled(nanoseconds, LATENCY)
 
 
+def format_share(share: float) -> str:
+    return f"{share:,.{0 if share >= 0.0995 else 1}%}"
+
+
 def format_bandwidth(bytes_per_s: float) -> str:
     """In decimal units, as on data sheets."""
     return f"{_scaled(bytes_per_s, DECIMAL)}/s"

@@ -55,7 +55,9 @@ def labelled_as_sides(arguments: Sequence[tuple[str | None, str]]) -> list[tuple
     return [(label or names[path], typed) for path, (label, typed) in zip(paths, arguments, strict=True)]
 
 
-def searches(arguments: Sequence[tuple[str | None, str]], log_kind: LogKind | None) -> list[Search]:
+def searches(
+    arguments: Sequence[tuple[str | None, str]], log_kind: LogKind | None, is_recursive: bool = True
+) -> list[Search]:
     found: list[Search] = []
     by_folder: dict[tuple[str | None, str], Search] = {}
     seen: dict[str | None, set[str]] = {}
@@ -64,7 +66,7 @@ def searches(arguments: Sequence[tuple[str | None, str]], log_kind: LogKind | No
         visited = seen.setdefault(label, set())
         if os.path.isdir(path) and typed != "-":
             found.append(search := Search(label, "" if path == "." else path, Scan(log_kind)))
-            for source in walk(path, visited, search.scan.problems):
+            for source in walk(path, visited, search.scan.problems, is_recursive):
                 search.scan.take(source)
         else:
             folder = posixpath.dirname(path)

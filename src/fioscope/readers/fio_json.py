@@ -9,7 +9,7 @@ from typing import Any
 
 from fioscope.model.errors import UnreadableError
 from fioscope.model.latency import BUCKETS, Histogram, Latency, bucket_midpoint
-from fioscope.model.point import Caveat
+from fioscope.model.point import Caveat, Steady
 from fioscope.model.stats import DATA_DIRECTIONS, IoStats
 from fioscope.model.workload import group_by
 from fioscope.readers.fio_options import canonical_options, fio_seconds, is_on, whole_number
@@ -125,7 +125,14 @@ def _entry(job: Json, inherited: Mapping[str, str], version: str | None, host: s
         clat_shares=_clat_shares(job),
         cpu_percent=None if user is None or system is None else user + system,
         steady_state=_steady_state(job["steadystate"]) if "steadystate" in job else None,
+        steady=_steady_window(job["steadystate"]) if "steadystate" in job else None,
+        cpu_split=None if user is None or system is None else (user, system),
     )
+
+
+def _steady_window(found: Json) -> Steady:
+    data = found.get("data") or {}
+    return Steady(bool(found.get("attained")), _number(data.get("iops_mean")) or 0, _number(data.get("bw_mean")) or 0)
 
 
 def _steady_state(found: Json) -> Caveat:

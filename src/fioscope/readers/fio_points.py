@@ -53,7 +53,8 @@ def _point(identifier: str, source: str, report: Report, cluster: Cluster, error
         stats = entry.stats
         if jobs != 1:  # fio adds up the deviations of a group's jobs, which says nothing about their sum
             stats = {direction: figures._replace(rate_spread=None) for direction, figures in stats.items()}
-        parts.append(Part(entry.name, entry.host, params, stats, entry.error, entry.clat_shares, entry.cpu_percent))
+        more = entry.error, entry.clat_shares, entry.cpu_percent, entry.cpu_split, entry.steady
+        parts.append(Part(entry.name, entry.host, params, stats, *more))
 
     params = common_params([part.params for part in parts])
     if len(parts) > 1 or report.unnamed_hosts != 1:

@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from fioscope.model.point import Caveat
+from fioscope.model.point import Caveat, Steady
 from fioscope.model.stats import DATA_DIRECTIONS, IoStats, with_total
 from fioscope.readers.fio_options import mode_of
 
@@ -32,6 +32,8 @@ class Entry(NamedTuple):
     cpu_percent: float | None = None
     steady_state: Caveat | None = None
     """What fio's own `steadystate` option found."""
+    steady: Steady | None = None
+    cpu_split: tuple[float, float] | None = None
 
     @property
     def runtime_s(self) -> float:

@@ -105,6 +105,7 @@ def _line(layout: int, version: str, rest: str) -> _Line:
         {},
         clat_shares=shares if any(tail[12:]) else None,
         cpu_percent=tail[0] + tail[1],
+        cpu_split=(tail[0], tail[1]),
     )
     disks = fields[start + _TAIL : start + _TAIL + 9]
     has_disks = len(disks) == 9 and disks[-1].endswith("%")

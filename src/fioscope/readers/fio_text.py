@@ -75,7 +75,7 @@ class _Block:
     directions: dict[str, _Direction] = field(default_factory=dict)
     issued: dict[str, int] = field(default_factory=dict)
     shares: dict[int, float] = field(default_factory=dict)
-    cpu_percent: float | None = None
+    cpu_split: tuple[float, float] | None = None
     depth: int | None = None
     _direction: _Direction = field(default_factory=_Direction)
     _percentiles: tuple[dict[float, float], int] | None = None
@@ -105,7 +105,7 @@ class _Block:
         elif match := _ISSUED.match(line):
             self.issued = dict(zip((*DATA_DIRECTIONS, "sync"), map(int, match.groups("0")), strict=True))
         elif match := _CPU.match(line):
-            self.cpu_percent = float(match[1]) + float(match[2])
+            self.cpu_split = float(match[1]), float(match[2])
         elif match := _DEPTH.match(line):
             self.depth = int(match[1]) or None
 
@@ -261,7 +261,8 @@ def _entry(block: _Block, options: Mapping[str, str]) -> Entry:
         jobs=block.jobs,
         depth=None if "iodepth" in options else block.depth,
         clat_shares=shares if any(shares) else None,
-        cpu_percent=block.cpu_percent,
+        cpu_percent=sum(block.cpu_split) if block.cpu_split else None,
+        cpu_split=block.cpu_split,
     )
 
 

@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
@@ -24,6 +25,7 @@ from fioscope.readers.manifest import MANIFEST_NAME
 from fioscope.readers.result_folder import SUM_LABEL, run_points
 
 _NO_ASSUMPTIONS = LogAssumptions()
+_RUN_FOLDER = re.compile(r"/run-\d+$")
 
 
 class _Member(NamedTuple):
@@ -34,14 +36,20 @@ class _Member(NamedTuple):
     facts: Facts | None = None
 
 
-def load(arguments: Sequence[tuple[str | None, str]], assumptions: LogAssumptions = _NO_ASSUMPTIONS) -> Dataset:
+def load(
+    arguments: Sequence[tuple[str | None, str]],
+    assumptions: LogAssumptions = _NO_ASSUMPTIONS,
+    is_recursive: bool = True,
+) -> Dataset:
     """Read each (label, path). Raises `UsageError` if there is not one point in them."""
     _folder_set.cache_clear()  # the working directory may have changed
-    found = searches(arguments, assumptions.kind)
+    found = searches(arguments, assumptions.kind, is_recursive)
     problems: list[Problem] = []
     members = [(search.label, member) for search in found for member in _members(search, problems)]
     if not members:
-        raise UsageError(_nothing_usable(found, problems))
+        raise UsageError(
+            _nothing_usable(found, problems) + "\nFolders below those were not searched." * (not is_recursive)
+        )
     labels = shortest_labels(member.set_path for label, member in members if label is None)
     points, circumstances = [], {}
     seen: Counter[str] = Counter()
@@ -79,6 +87,7 @@ def _members(search: Search, problems: list[Problem]) -> list[_Member]:
             ]
         points = [point for point in points if posixpath.dirname(point.source) not in explained]
         own_problems = [problem for problem in own_problems if posixpath.dirname(problem.source) not in explained]
+    points = _with_preconditioning_marked(points)
     problems += sorted(own_problems, key=lambda problem: natural_order(problem.source))
     if search.named is not None and _are_rivals(points, search.named):
         return members + [_Member(point, (*_set_of(point), _stem(point))) for point in points]
@@ -107,6 +116,15 @@ def _points(search: Search, problems: list[Problem]) -> list[Point]:
     if scan.has_archives or (ties.lone_points and named is None):  # all else is found in order
         points.sort(key=lambda point: [natural_order(part) for part in posixpath.split(point.source)])
     return points
+
+
+def _with_preconditioning_marked(points: list[Point]) -> list[Point]:
+    """bench-fio keeps it in `TARGET/BS/run-N`, beside its measurements."""
+    named = (point.source for point in points if point.parts and point.parts[0].name == "precondition")
+    folders = {folder for source in named if _RUN_FOLDER.search(folder := posixpath.dirname(source))}
+    if not folders:
+        return points
+    return [point._replace(role="prepare") if posixpath.dirname(point.source) in folders else point for point in points]
 
 
 def _is_named(source: str, named: set[str] | None) -> bool:
@@ -146,6 +164,8 @@ def _stem(point: Point) -> str:
 def _set_of(point: Point) -> SetPath:
     if point.source == STANDARD_INPUT:
         return (STANDARD_INPUT,)
+    if point.role == "prepare":
+        return _folder_set(posixpath.dirname(posixpath.dirname(point.source)), None)
     return _folder_set(
         point.source.rpartition("/")[0] or ("/" if point.source[0] == "/" else ""), point.params.get("bs")
     )

@@ -101,5 +101,9 @@ def _metadata(chart: Chart, image_format: str) -> dict[str, Any]:
 def render(chart: Chart, image_format: str) -> bytes:
     image = io.BytesIO()
     with styled(chart):
-        draw(chart).savefig(image, format=image_format, dpi="figure", metadata=_metadata(chart, image_format))
+        # With a size in pixels the drawing has a scale of its own, and the resolution is only what the file states.
+        stated: dict[str, Any] = (
+            {"pil_kwargs": {"dpi": (chart.style.dpi,) * 2}} if chart.style.dpi and image_format == "png" else {}
+        )
+        draw(chart).savefig(image, format=image_format, dpi="figure", metadata=_metadata(chart, image_format), **stated)
     return image.getvalue()

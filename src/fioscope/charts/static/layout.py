@@ -194,21 +194,20 @@ def lay_out(chart: Chart, theme: Theme) -> Page:
 
 
 def _sized(chart: Chart, theme: Theme) -> Page:
-    """A size in pixels alone leaves the resolution free: it is lowered until everything has room."""
+    """A size in pixels leaves the scale free: it is lowered until everything has room."""
     style, natural = chart.style, sum(row.height_in for row in chart.rows)
-    is_fixed = bool(style.size_in or style.dpi)
     pixels = style.size_px or (1, 1)
-    dpi = style.dpi or (DPI if style.size_in else pixels[0] / chart.width_in)
+    dpi = (style.dpi or DPI) if style.size_in else pixels[0] / chart.width_in
     while True:
         width, height = style.size_in or (pixels[0] / dpi, pixels[1] / dpi)
         least_width = chart.width_in * _LEAST_WIDTH_SHARE
         fixed = Page(chart, theme, max(width, least_width), 0).top
         if (stretch := (height - fixed) / natural) >= _LEAST_STRETCH and width >= least_width:
             break
-        if is_fixed:
+        if style.size_in:
             raise UsageError(
                 f"This chart needs at least {least_width:.1f}x{fixed + natural * _LEAST_STRETCH + 0.05:.1f}in; "
-                "give a larger size, or a size in pixels without --dpi, which scales the text to fit."
+                "give a larger size, or a size in pixels, which scales the text to fit."
             )
         dpi *= 0.95
     page = Page(chart, theme, width, stretch)

@@ -1,0 +1,54 @@
+"""The two commands. Like the originals, they print their errors on standard output, and exit with their statuses."""
+
+import sys
+from collections.abc import Callable
+from typing import NoReturn
+
+from fioscope.cli.main import run_as_program
+from fioscope.compat.flags import Refusal
+from fioscope.model.errors import FioscopeError, UnsafeError
+from fioscope.model.text import printable
+
+
+def fio_plot() -> NoReturn:
+    run_as_program(fio_plot_status)
+
+
+def bench_fio() -> NoReturn:
+    run_as_program(bench_fio_status)
+
+
+def fio_plot_status(arguments: list[str]) -> int:
+    from fioscope.compat.plot import main
+
+    return _status(main, arguments)
+
+
+def bench_fio_status(arguments: list[str]) -> int:
+    from fioscope.compat.bench import main
+
+    return _status(main, arguments)
+
+
+def tell(message: str) -> None:
+    sys.stdout.write("\n".join(map(printable, message.split("\n"))) + "\n")
+    sys.stdout.flush()
+
+
+def _status(main: Callable[[list[str]], None], arguments: list[str]) -> int:
+    try:
+        main(arguments)
+    except SystemExit as ending:  # argparse's
+        return ending.code if isinstance(ending.code, int) else 1
+    except KeyboardInterrupt:
+        tell("Interrupted.")
+    except FioscopeError as error:
+        tell(f"{'Refused' if isinstance(error, UnsafeError) else 'Error'}: {error}")
+        return error.status if isinstance(error, Refusal) else 1
+    except BrokenPipeError:
+        pass
+    except OSError as error:
+        tell(f"Error: {error.filename or 'the output'}: {error.strerror}")
+    else:
+        return 0
+    return 1
