@@ -25,10 +25,10 @@ class Call(NamedTuple):
     err: str
 
 
-def cli(*arguments):
+def cli(*arguments, program=exit_status):
     out, err = io.StringIO(), io.StringIO()
     with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
-        status = exit_status(list(map(str, arguments)))
+        status = program(list(map(str, arguments)))
     return Call(status, out.getvalue(), err.getvalue())
 
 

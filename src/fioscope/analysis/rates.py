@@ -62,23 +62,23 @@ def rate_of(series: Sequence[Series]) -> Rate | None:
     iops = totals.get("iops")
     size = chosen.whole_run / iops.whole_run if iops and iops.whole_run and chosen.whole_run else None
     if (load := in_flight(chosen.point)) and (per_io := 1 if chosen is iops else size):
-        filled = _without_drain(filled, load * per_io / chosen.window_s)
+        filled = filled[: before_drain(filled, load * per_io / chosen.window_s)]
     is_write = {each.direction for each in series} == {"write", "total"}
     return Rate(
         chosen.point, filled, chosen.window_s, chosen is not iops, int(known[0]) * chosen.window_s, size, is_write
     )
 
 
-def _without_drain(values: Floats, queued: float) -> Floats:
+def before_drain(values: Floats, queued: float) -> int:
     """At its end fio waits for its whole queue and logs nothing meanwhile, which on a slow drive looks like a stall.
 
-    `queued` is the rate that would empty the queue in one window.
+    Returns the number of windows before that. `queued` is the rate that would empty the queue in one window.
     """
     busy = np.flatnonzero(values[:-1])
     end = int(busy[-1]) + 1 if len(busy) else 0
     idle = len(values) - 1 - end
     is_drain = end >= 4 and idle > 0 and idle * float(values[max(0, end - 8) : end].mean()) <= 1.5 * queued
-    return values[:end] if is_drain else values
+    return end if is_drain else len(values)
 
 
 def rolling_median(values: Floats, width: int) -> Floats:

@@ -1,7 +1,7 @@
 """`bars`: a rate and its latency as one parameter rises."""
 
 from collections.abc import Mapping, Sequence
-from itertools import zip_longest
+from itertools import product, zip_longest
 from typing import NamedTuple
 
 from fioscope.charts.axes import category_axis
@@ -21,7 +21,7 @@ from fioscope.charts.choice import (
     swept_keys,
 )
 from fioscope.charts.colouring import Look, label_colour, looks
-from fioscope.charts.description import Bar, BarPanel, Chart, Row, colour
+from fioscope.charts.description import Bar, BarPanel, Chart, Figures, Row, colour
 from fioscope.charts.marks import bar_key, bar_signs, load_findings
 from fioscope.charts.options import ChartOptions
 from fioscope.charts.readings import Reading, Subject, subject, with_spread
@@ -29,7 +29,7 @@ from fioscope.model.errors import UsageError
 from fioscope.model.finding import Finding
 from fioscope.model.metrics import BANDWIDTH, Metric
 from fioscope.model.point import Point, Value
-from fioscope.model.workload import format_value, group_by, key_name
+from fioscope.model.workload import LOAD_KEYS, format_value, group_by, key_name
 
 _MOST_BARS = 120
 _ROOMY_BARS = 9
@@ -65,14 +65,16 @@ def bars_chart(points: Sequence[Point], options: ChartOptions) -> Chart:
     chosen = pick(swept, cells, 3 if has_direction_panels else 2 * columns)
     filled = with_spread([point for facet in chosen for point in facet.points], options)
     drawn = list(filled.values())
+    chosen = [facet._replace(points=[filled[point.id] for point in facet.points]) for facet in chosen]
     shared, titles = facet_titles(chosen)
     groups = looks(by, distinct(drawn, by) if by else [None], options)
-    arrangement = _Arrangement(about, x, by, groups, load_findings(points, options), options)
+    arrangement = _Arrangement(
+        about, x, by, groups, load_findings(points, options) if x in (*LOAD_KEYS, "hosts") else (), options
+    )
 
     stacks, readings = [], []
     for facet, title in zip(chosen, titles, strict=True):
-        found = facet._replace(points=[filled[point.id] for point in facet.points])
-        panels = [_panel(arrangement, found, metric) for metric in about.metrics(found.points)]
+        panels = [_panel(arrangement, facet, metric) for metric in about.metrics(facet.points)]
         stack = [panel for panel, _ in panels]
         stack[0] = stack[0]._replace(title=title)
         stack[-1] = _named(stack[-1], x)
@@ -87,21 +89,7 @@ def bars_chart(points: Sequence[Point], options: ChartOptions) -> Chart:
     if options.side_by_side:
         rows = [Row([_named(panel, x) for panel in stack], 3.6 if len(stacks) == 1 else 2.3) for stack in stacks]
         columns, widest = 2, widest * len(stacks[0])
-    tables, table_notes = [], []
-    if options.tables:
-        bars = {
-            joined(title, format_value(x, step), look.name): found
-            for facet, title in zip(chosen, titles, strict=True)
-            for step in distinct(facet.points, x)
-            for group, look in groups.items()
-            if (
-                found := [
-                    filled[each.id] for each in facet.points if (each.value(x), by and each.value(by)) == (step, group)
-                ]
-            )
-        }
-        table, table_notes = bar_table(about, key_name(x), bars, options.tables)
-        tables.append(table)
+    tables, table_notes = _tables(arrangement, chosen, titles) if options.tables else ([], [])
     metrics = [panel.values.metric for stack in stacks for panel in stack if panel.values.metric]
     return Chart(
         options.title or f"{metrics_in_words(metrics)} by {key_name(x).lower()}",
@@ -117,8 +105,22 @@ def bars_chart(points: Sequence[Point], options: ChartOptions) -> Chart:
     )
 
 
+def _tables(
+    arrangement: _Arrangement, chosen: Sequence[Facet], titles: Sequence[str]
+) -> tuple[list[Figures], list[str]]:
+    about, x, by, groups, _, options = arrangement
+    bars = {}
+    for facet, title in zip(chosen, titles, strict=True):
+        cells = group_by(facet.points, lambda point: (point.value(x), point.value(by) if by else None))
+        for step, (group, look) in product(distinct(facet.points, x), groups.items()):
+            if (step, group) in cells:
+                bars[joined(title, format_value(x, step), look.name)] = cells[step, group]
+    table, notes = bar_table(about, key_name(x) * (x != "label"), bars, options.tables)
+    return [table], notes
+
+
 def _named(panel: BarPanel, x: str) -> BarPanel:
-    return panel._replace(categories=panel.categories._replace(label=key_name(x)))
+    return panel._replace(categories=panel.categories._replace(label=key_name(x) * (x != "label")))
 
 
 def metrics_in_words(metrics: Sequence[Metric]) -> str:

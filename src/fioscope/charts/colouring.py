@@ -43,7 +43,7 @@ def label_colour(label: str, options: ChartOptions) -> str:
 
 def value_name(key: str | None, value: Value) -> str:
     if key is None or key in ("label", "direction", "host"):
-        return "" if value is None else str(value)
+        return "host unknown" * (key == "host") if value is None else str(value)
     if key == "source":
         return str(value).rpartition("/")[2]
     return describe({key: value}, [key]) or f"{key}={format_value(key, value)}"

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from fioscope.analysis.media import in_flight
+from fioscope.analysis.rates import before_drain
 from fioscope.charts.axes import log_axis, value_axis
 from fioscope.charts.description import Axis, Line
 from fioscope.charts.options import ChartOptions, Smoothing
@@ -20,7 +22,11 @@ def shown_windows(series: Series, span_s: tuple[float, float] | None) -> slice:
     length = len(series.windows)
     last_share = series.end_s / series.window_s - (length - 1)
     is_sliver = length > 2 and last_share < 0.5  # it holds too little to stand beside whole windows
-    return windows_within(span_s, series.window_s, length - is_sliver)
+    length -= is_sliver
+    per_io = {"iops": 1, "bw_bytes": series.point.params.get("bs")}.get(series.metric)
+    if isinstance(per_io, int) and (load := in_flight(series.point)):
+        length = min(length, before_drain(series.values, load * per_io / series.window_s))
+    return windows_within(span_s, series.window_s, length)
 
 
 def is_averageable(metric: Metric) -> bool:

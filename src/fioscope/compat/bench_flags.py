@@ -63,4 +63,4 @@ def _from_ini(path: Path) -> Values:
     if values["type"] not in TYPES:
         raise Refusal(123, f"{path}: type = {values['type']!r} should be one of {', '.join(TYPES)}.")
     options = [f"{key}={text}" if text else key for key, text in others.items()]
-    return values | {"extra_opts": [*options, *values.get("extra_opts", ())]}
+    return values | {"extra_opts": [*options, *values.get("extra_opts", ())] or None}

@@ -5,12 +5,13 @@ import os
 from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fioscope.bench.job import Section
 from fioscope.bench.known_options import SIDE_FILE_OPTIONS, TARGET_OPTIONS, resolved_option
 from fioscope.bench.steps import check_count
 from fioscope.compat.flags import Refusal, Values, read_ini
+from fioscope.model.errors import UnsafeError
 from fioscope.model.units import MIB
 from fioscope.model.workload import MIXED_MODES
 from fioscope.readers.fio_options import fio_size, mode_of, whole_number
@@ -32,12 +33,15 @@ class Run(NamedTuple):
 
 
 def extra_options(values: Values) -> dict[str, str]:
-    return dict(resolved_option(*item.partition("=")[::2]) for item in values["extra_opts"] or ())
+    options = dict(resolved_option(*item.partition("=")[::2]) for item in values["extra_opts"] or ())
+    for key in options.keys() & TARGET_OPTIONS:
+        raise UnsafeError(f"{key}={options[key]} would point the job at something else; name that with -d.")
+    return options
 
 
 def runs(values: Values) -> list[Run]:
     """For one target, in bench-fio's order; each point once."""
-    axes = [
+    axes: list[list[Any]] = [
         list(dict.fromkeys(values[key] or [None])) for key in ("mode", "iodepth", "numjobs", "block_size", "rwmixread")
     ]
     check_count(math.prod(map(len, axes)))

@@ -10,7 +10,7 @@ from fioscope.bench.preflight import Preflight, preflight, refusal
 from fioscope.bench.safety import Permissions
 from fioscope.bench.steps import Sweep
 from fioscope.compat.bench_jobs import Run
-from fioscope.compat.bench_targets import check_target, lay_out
+from fioscope.compat.bench_targets import check_target, is_short, lay_out
 from fioscope.compat.flags import Values
 
 
@@ -23,8 +23,7 @@ def checked_plan(
     sized = [run.section for run in runs if not run.section.options.get("size", "%").endswith("%")]
     size = max(filter(None, (reach(section, 2**63) for section in sized)), default=None)
     are_there = [check_target(path, values) for path in paths]
-    is_short = kind == "file" and all(are_there) and any(os.path.getsize(path) < (size or 0) for path in paths)
-    if values["dry_run"] and (is_short or not all(are_there)):
+    if values["dry_run"] and (not all(are_there) or any(is_short(path, size) for path in paths)):
         return None
     for path in () if values["dry_run"] else paths:
         lay_out(path, kind, size, permissions.destructive)

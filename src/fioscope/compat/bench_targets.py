@@ -36,35 +36,39 @@ def folder_names(paths: Sequence[str]) -> list[str]:
 
 
 def check_target(path: str, values: Values) -> bool:
-    """Whether it exists. With --create it need not, and may be of any type."""
+    """Whether it exists. With --create it need not, and a file and a device may stand for each other."""
     kind = values["type"]
     if not os.path.exists(path):
-        if f"{os.path.realpath(path)}/".startswith("/dev/"):
-            raise Refusal(
-                10, f"{path} does not exist, and nothing is ever created under /dev; `lsblk` lists the devices."
-            )
-        if not values["create"] or kind == "device":
+        if _is_under_dev(path):
+            raise Refusal(10, f"{path} does not exist, and nothing is ever created under /dev; `lsblk` lists devices.")
+        if not values["create"] or not values["size"]:
             way_out = "Check its name." if kind == "device" else "Add --create to have it made."
             raise Refusal(5 if kind == "directory" else 10, f"The {kind} {path} does not exist. {way_out}")
         return False
-    mode = os.stat(path).st_mode
-    # A device that was called a file or a directory is a slip, whatever --create says.
-    if not _IS_OF_TYPE[kind](mode) and (not values["create"] or kind != "device"):
+    kinds = ("file", "device") if values["create"] and kind != "directory" else (kind,)
+    if not any(_IS_OF_TYPE[each](os.stat(path).st_mode) for each in kinds):
         raise Refusal(10, f"{path} is not a {kind}; correct -d or -t.")
     return True
+
+
+def _is_under_dev(path: str) -> bool:
+    return os.path.realpath(path).startswith("/dev/")
+
+
+def is_short(path: str, size: int | None) -> bool:
+    return not os.path.exists(path) or (os.path.isfile(path) and os.path.getsize(path) < (size or 0))
 
 
 def lay_out(path: str, kind: str, size: int | None, is_destructive: bool) -> None:
     """Make what is missing. Where fio would delete a file that is too short, this adds to its end."""
     if kind == "directory":
         os.makedirs(path, exist_ok=True)
+    if size is None or not is_short(path, size) or _is_under_dev(path):
         return
     length = os.path.getsize(path) if os.path.isfile(path) else 0
-    if kind != "file" or size is None or length >= size:
-        return
     if length and not is_destructive:
         raise UnsafeError(
-            f"{path} has {format_size(length)}, less than --size. Give a smaller size, or add --destructive to lengthen it."
+            f"{path} has {format_size(length)}, less than --size. Lower that, or add --destructive to lengthen it."
         )
     if os.path.exists(path) and (uses := file_usage(LocalHost(), os.path.realpath(path)).uses):
         raise UnsafeError(f"{path} is in use, and is never written while it is: {uses[0]}.")

@@ -12,6 +12,9 @@ from fioscope.model.errors import FioscopeError
 
 Values = dict[str, Any]
 
+_COMMENT = re.compile(r"(?:^|[ \t]+)[#;] .*")
+"""With a space after the mark, so that a folder named `Disk #1` stays whole."""
+
 
 class Refusal(FioscopeError):
     """With the exit status that the replaced command gives for it."""
@@ -101,6 +104,8 @@ def ini_values(
     values, others = {}, {}
     for key, text in texts.items():
         flag = by_key.get(key.replace("-", "_"))
+        if key not in free_texts:
+            text = _COMMENT.sub("", text)
         if flag is None:
             others[key] = text
         elif text and (flag.arity == "0" or flag.key in free_texts or text.lower() not in ("false", "none")):

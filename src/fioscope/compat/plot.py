@@ -57,18 +57,27 @@ def _check(kind: str, values: Values) -> None:
     switch, folders = _SWITCHES[kind], len(values["input_directory"])
     faults = [
         (kind in ("loggraph", "bargraph3d") and not values["type"], f"{switch} needs -t, such as -t iops."),
-        (kind not in ("loggraph", "bargraph3d") and values["type"], f"-t is for -g and -L; {switch} has fixed figures."),
+        (
+            kind not in ("loggraph", "bargraph3d") and values["type"],
+            f"-t is for -g and -L; {switch} has fixed figures.",
+        ),
         (kind == "compare_graph" and folders < 2, "-C compares two or more folders; for one, use -l or -N."),
         (kind not in ("loggraph", "compare_graph") and folders > 1, f"{switch} takes one folder; -C compares several."),
-        *((kind in kinds and len(values[key] or ()) > 1, f"{switch} takes one {key}.") for key, kinds in _NEED_ONE_VALUE.items()),
+        *(
+            (kind in kinds and len(values[key] or ()) > 1, f"{switch} takes one {key}.")
+            for key, kinds in _NEED_ONE_VALUE.items()
+        ),
         (
             kind in _NEED_ONE_DIRECTION.get(values["rw"], ()) and len(set(values["filter"])) > 1,
             f"With -r {values['rw']}, {switch} shows one direction; add -f read or -f write.",
         ),
         (values["show_cpu"] and values["show_ss"], "Give --show-cpu or --show-ss, not both."),
-        (values["draw_total"] and kind == "loggraph" and len(set(values["filter"])) < 2, "--draw-total needs -f read write."),
+        (
+            values["draw_total"] and kind == "loggraph" and len(set(values["filter"])) < 2,
+            "--draw-total needs -f read write.",
+        ),
         ((values["moving_average"] or 1) < 1, "--moving-average is a number of samples, from 1 up."),
-    ]  # fmt: skip
+    ]
     if messages := [message for applies, message in faults if applies]:
         raise Refusal(1, " ".join(messages))
 

@@ -32,7 +32,7 @@ _ONLY_FOR = {
     _BARS[:2]: (Flag("--show-ss", "A table of fio's steady state, in place of the deviations."),),
     (*_BARS, "loggraph"): (
         Flag("--max-iops", "Top of the IOPS axis.", "1", int),
-        Flag("--max-lat", "Top of the latency axis, in the largest of ns, µs and ms in which the mean is over 5.", "1", int),
+        Flag("--max-lat", "Top of the latency axis, in the largest of ns, µs and ms with a mean over 5.", "1", int),
     ),
     (*_BARS, "loggraph", "histogram"): (
         Flag("--table-lines", "Borders around the cells of tables."),
@@ -48,7 +48,7 @@ _ONLY_FOR = {
         Flag("-e --moving-average", "A trailing mean over this many samples.", "1", int),
         Flag("--max-clat", "As --max-lat, for completion latency.", "1", int),
         Flag("--max-slat", "As --max-lat, for submission latency.", "1", int),
-        Flag("--max-bw", "Top of the bandwidth axis, in the largest of KiB/s, MiB/s and GiB/s with a mean over 5.", "1", int),
+        Flag("--max-bw", "Top of the bandwidth axis, likewise in KiB/s, MiB/s or GiB/s.", "1", int),
         Flag("--truncate-xaxis", "End the time axis after this many seconds.", "1", int),
         Flag("--xlabel-single-column", "Keep the legend in one column."),
         Flag("-w --line-width", "In points.", "1", float, 1),
@@ -57,7 +57,7 @@ _ONLY_FOR = {
         Flag("--draw-total", "Add a line for reads and writes together."),
         Flag("--disable-grid", "No grid lines."),
     ),
-}  # fmt: skip
+}
 CHARTS_OF = {flag.key: charts for charts, flags in _ONLY_FOR.items() for flag in flags}
 FLAGS = (
     Flag("-i --input-directory", "Folders of fio's JSON and logs; not searched recursively.", "+", is_required=True),

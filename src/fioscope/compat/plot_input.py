@@ -50,6 +50,9 @@ def chosen_points(kind: str, values: Values) -> Dataset:
         tell(f"Warning: {source}: {message}")
     is_logs = kind == "loggraph"
     points = [point._replace(role="measure") for point in dataset.points if (point.logs if is_logs else point.parts)]
+    # The same run may be there as text too, and must not count twice.
+    with_json = {point.label for point in points if point.source.endswith(".json")}
+    points = [each for each in points if each.source.endswith(".json") or not each.parts or each.label not in with_json]
     if not points:
         wanted = "logs" if is_logs else "JSON reports"
         raise Refusal(1, f"There are no {wanted} of fio in {', '.join(folders)}.")

@@ -30,6 +30,7 @@ class Problem(NamedTuple):
 class Steady(NamedTuple):
     """The last window of fio's own `steadystate` option."""
 
+    rule: str
     is_attained: bool
     iops: float
     bw_bytes: float

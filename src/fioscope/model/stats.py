@@ -19,7 +19,7 @@ METRICS = (
 PERCENTILES = {"p50": 50.0, "p99": 99.0, "p999": 99.9}
 
 _NO_LATENCY = Latency(0, None)
-_PERCENTILE_METRIC = re.compile(r"c?lat_p(\d\d)(\d{0,5})_ns")
+_PERCENTILE_METRIC = re.compile(r"[cs]?lat_p(\d\d)(\d{0,5})_ns")
 
 
 def percentile_metric(kind: str, percent: float) -> str:

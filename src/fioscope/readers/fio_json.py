@@ -1,5 +1,6 @@
 """fio's JSON and json+ reports, from 2.x on."""
 
+import re
 from array import array
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -9,7 +10,7 @@ from typing import Any
 
 from fioscope.model.errors import UnreadableError
 from fioscope.model.latency import BUCKETS, Histogram, Latency, bucket_midpoint
-from fioscope.model.point import Caveat, Steady
+from fioscope.model.point import Steady
 from fioscope.model.stats import DATA_DIRECTIONS, IoStats
 from fioscope.model.workload import group_by
 from fioscope.readers.fio_options import canonical_options, fio_seconds, is_on, whole_number
@@ -124,26 +125,15 @@ def _entry(job: Json, inherited: Mapping[str, str], version: str | None, host: s
         start_unix_ms=int(_number(job.get("job_start")) or 0) or None,
         clat_shares=_clat_shares(job),
         cpu_percent=None if user is None or system is None else user + system,
-        steady_state=_steady_state(job["steadystate"]) if "steadystate" in job else None,
         steady=_steady_window(job["steadystate"]) if "steadystate" in job else None,
         cpu_split=None if user is None or system is None else (user, system),
     )
 
 
 def _steady_window(found: Json) -> Steady:
-    data = found.get("data") or {}
-    return Steady(bool(found.get("attained")), _number(data.get("iops_mean")) or 0, _number(data.get("bw_mean")) or 0)
-
-
-def _steady_state(found: Json) -> Caveat:
-    rule = f"{found.get('ss')} over {found.get('duration')} s"
-    if not found.get("attained"):
-        return Caveat("not-steady", f"fio's steadystate criterion ({rule}) was not met before the run ended.")
-    rates = [rate for value in (found.get("data") or {}).get("iops") or () if (rate := _number(value)) is not None]
-    window = f", at {sum(rates) / len(rates):,.0f} IOPS" if rates else ""
-    return Caveat(
-        "steady-state", f"fio's steadystate criterion ({rule}) was met{window}; the figures cover the whole run."
-    )
+    data, criterion = found.get("data") or {}, re.sub(r"\.0+(?!\d)", "", str(found.get("ss")))
+    iops, bandwidth = (_number(data.get(key)) or 0 for key in ("iops_mean", "bw_mean"))
+    return Steady(f"{criterion} over {found.get('duration')} s", bool(found.get("attained")), iops, bandwidth)
 
 
 def _number(value: Any) -> float | None:

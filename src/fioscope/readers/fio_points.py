@@ -49,13 +49,14 @@ def _point(identifier: str, source: str, report: Report, cluster: Cluster, error
     parts = []
     for entry, jobs, _, _ in cluster:
         params, doubts = entry_params(entry, jobs)
-        caveats += [*doubts, entry.steady_state] if entry.steady_state else doubts
+        caveats += doubts
         stats = entry.stats
         if jobs != 1:  # fio adds up the deviations of a group's jobs, which says nothing about their sum
             stats = {direction: figures._replace(rate_spread=None) for direction, figures in stats.items()}
         more = entry.error, entry.clat_shares, entry.cpu_percent, entry.cpu_split, entry.steady
         parts.append(Part(entry.name, entry.host, params, stats, *more))
 
+    caveats += _steady_state(parts)
     params = common_params([part.params for part in parts])
     if len(parts) > 1 or report.unnamed_hosts != 1:
         params["numjobs"], params["hosts"] = _jobs_and_hosts(cluster, report)
@@ -77,6 +78,16 @@ def _point(identifier: str, source: str, report: Report, cluster: Cluster, error
         fio_version=report.version,
         disk_ios=report.disk_ios if len(cluster) == len(report.entries) else None,
     )
+
+
+def _steady_state(parts: Sequence[Part]) -> list[Caveat]:
+    if not (found := [part.steady for part in parts if part.steady]):
+        return []
+    criterion = f"fio's steadystate criterion ({found[0].rule})"
+    if not all(each.is_attained for each in found):
+        return [Caveat("not-steady", f"{criterion} was not met before the run ended.")]
+    iops = format_number(sum(each.iops for each in found))
+    return [Caveat("steady-state", f"{criterion} was met, at {iops} IOPS; the figures cover the whole run.")]
 
 
 def _jobs_and_hosts(cluster: Cluster, report: Report) -> tuple[int | None, int | None]:

@@ -30,8 +30,6 @@ class Entry(NamedTuple):
     start_unix_ms: int | None = None
     clat_shares: Sequence[float] | None = None
     cpu_percent: float | None = None
-    steady_state: Caveat | None = None
-    """What fio's own `steadystate` option found."""
     steady: Steady | None = None
     cpu_split: tuple[float, float] | None = None
 
