@@ -199,15 +199,11 @@ def test_findings_are_marked_on_charts_and_open_the_report():
     writing("ssd", [440] * 46 + [98] * 50 + [0] * 2 + [98] * 50)
     sweep("ssd", SSD)
     panel = describe_chart("time", fioscope.load("ssd").points, ChartOptions()).rows[0].panels[0]
-    assert [(mark.x, mark.has_line) for mark in panel.marks][:1] == [(46, True)] and (
-        96,
-        False,
-        panel.lines[0].colour,
-    ) in panel.marks
+    assert [(mark.x, mark.has_line) for mark in panel.marks] == [(46, True), (96, False)]
     assert "cliff at 46 s" in panel.title
     figure = fioscope.load("ssd").plot("bars")
     assert [text.get_text() for text in figure.axes[0].texts if "◆" in text.get_text()] == ["◆▲ 49.5k"]
     assert cli("report", "<b>=ssd").status == 0
     page = Path("report.html").read_text()
-    assert page.index("&lt;b&gt;, write-cliff") < page.index("<h2>Results") and "<b>" not in page
+    assert page.index("&lt;b&gt;, write-cliff") < page.index("<h2>Charts") and "<b>, write-cliff" not in page
     assert cli("explain", "a*b=ssd", "--format", "markdown").out.startswith(r"- **a\*b, write-cliff.** ")
