@@ -43,6 +43,23 @@ install_packages() {
   fi
 }
 
+# install_without_service SERVICE WHY PACKAGE...   For Debian, which would start the service and enable it at boot.
+install_without_service() {
+  local service=$1 policy=/usr/sbin/policy-rc.d own_policy='' status=0
+  shift
+  [ "$(id -u)" = 0 ] || return 1
+  if [ ! -e $policy ]; then
+    own_policy=1
+    printf '#!/bin/sh\nexit 101\n' >$policy && chmod +x $policy
+  fi
+  install_packages "$@" || status=$?
+  [ -z "$own_policy" ] || rm $policy
+  if [ $status = 0 ]; then
+    systemctl disable "$service" >/dev/null 2>&1 || update-rc.d "$service" disable >/dev/null 2>&1 || true
+  fi
+  return $status
+}
+
 ensure_fio() {
   command -v fio >/dev/null || install_packages "fio is not installed." fio
 }

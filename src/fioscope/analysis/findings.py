@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from fioscope.analysis.capacity import capacity_findings
 from fioscope.analysis.false_figures import false_figure_findings
+from fioscope.analysis.hosts import host_findings
 from fioscope.analysis.media import class_findings, drive_of
 from fioscope.analysis.tails import tail_findings
 from fioscope.model.dataset import Dataset
@@ -44,3 +45,4 @@ def _whole_run_findings(dataset: Dataset, questions: Questions) -> Iterator[Find
         yield from capacity_findings(points, drive, questions)
         yield from class_findings(points, drive)
         yield from tail_findings(points)
+        yield from host_findings(points)

@@ -12,6 +12,7 @@ from fioscope.bench.preparation import Discard, Fill, Idle
 from fioscope.bench.rounds import Rounds
 from fioscope.bench.search import Search
 from fioscope.bench.steps import Step
+from fioscope.model.text import listed
 from fioscope.model.units import counted, format_duration, format_latency, format_size
 from fioscope.model.workload import describe, group_by
 
@@ -48,6 +49,10 @@ def plan_summary(checked: Preflight) -> str:
             f"  Of that, {format_duration(least.sized_s)} for {format_size(least.sized_bytes)} depend on the drive, "
             f"and are counted {ASSUMPTION}."
         )
+    if plan.hosts:
+        counts = sorted({len(turn.job.by_host) for turn in turns})
+        swept = f"; {listed(list(map(str, counts)), 12)} at a time" if counts != [len(plan.hosts)] else ""
+        lines.append(f"  On {counted(len(plan.hosts), 'host')}: {listed(list(map(str, plan.hosts)))}{swept}.")
     if any(step.kind != "sweep" for step in plan.steps):
         lines.append(f"  Steps: {'; '.join(map(_step_words, plan.steps))}.")
     lines += _workload_lines(turns, plan.steps)
@@ -93,19 +98,24 @@ def _target_lines(checked: Preflight, index: int, longest: Batches) -> Iterator[
     target = checked.targets[index]
     turns = [turn for batch in longest for turn in batch if turn.slot.target == index]
     size, written = format_size(target.size), _amount_written(summed([estimate(job, target.size) for _, job in turns]))
+    each = " on each host" if target.shares else ""
     if fill := checked.scratch_fill(index):
         yield (
-            f"Target: {target.spec.path}, through a scratch file of {size} that is filled first and removed afterwards."
+            f"Target: {target.spec.path}, through a scratch file of {size}{each} "
+            "that is filled first and removed afterwards."
         )
         filled = format_size(estimate(fill, target.size).written_bytes)
-        yield f"  Writes: {filled} to fill it{f', then {written}' if written else ''}."
+        yield f"  Writes{each}: {filled} to fill it{f', then {written}' if written else ''}."
         return
     if target.kind == "directory":
-        yield f"Target: {target.spec.path}, through a scratch file of {size} that is removed afterwards."
+        yield f"Target: {target.spec.path}, through a scratch file of {size}{each} that is removed afterwards."
+    elif target.shares and target.shares[0].region:
+        yield f"Target: {target.spec.path} ({target.kind_name}, {format_size(target.shares[0].target.size)})."
+        yield f"  The hosts may share it, so each keeps to its own {size}. If they do not, add --target-is separate."
     else:
-        yield f"Target: {target.spec.path} ({'NBD export' if target.kind == 'nbd' else target.kind}, {size})."
+        yield f"Target: {target.spec.path} ({target.kind_name}, {size}{each})."
     discards = "a discard" if any(turn.slot.workload.is_discard for turn in turns) else None
-    yield f"  Writes: {', then '.join(filter(None, (discards, written))) or 'none'}."
+    yield f"  Writes{each}: {', then '.join(filter(None, (discards, written))) or 'none'}."
 
 
 def _amount_written(total: Estimate) -> str | None:
@@ -120,10 +130,23 @@ def _amount_written(total: Estimate) -> str | None:
 
 def overwrite_warning(checked: Preflight, index: int) -> str:
     target = checked.targets[index]
-    sections = [section for job in checked.jobs_on(index) for section in job.sections if why_it_writes(section.options)]
-    end = max(last_byte_used(section, target.size) for section in sections)
-    part = "ALL DATA" if end > 0.99 * target.size else f"The data in the first {format_size(end)}"
-    rows = [*identification(target), *(("Not checked", fact) for fact in checked.usage[index].unknown)]
+    wholes = {share.host: share.target for share in target.shares} or {"": target}
+    ends = [
+        (last_byte_used(section, wholes[host].size), wholes[host].size)
+        for job in checked.jobs_on(index)
+        for host, own in (job.by_host or {"": job}).items()
+        for section in own.sections
+        if why_it_writes(section.options)
+    ]
+    is_all = any(end > 0.99 * size for end, size in ends)
+    part = "ALL DATA" if is_all else f"The data in the first {format_size(max(ends)[0])}"
+    alike = group_by(wholes, lambda host: tuple(identification(wholes[host])))
+    rows = [
+        row
+        for facts, hosts in alike.items()
+        for row in ([("On", ", ".join(hosts))] if target.shares else []) + list(facts)
+    ]
+    rows = [*rows, *(("Not checked", fact) for fact in checked.usage[index].unknown)]
     return "\n".join(
-        [f"{part} of this target will be destroyed:", *(f"  {name + ':':<13}{value}" for name, value in rows)]
+        [f"{part} of this target will be destroyed:", *(f"  {name + ':':<12} {value}" for name, value in rows)]
     )

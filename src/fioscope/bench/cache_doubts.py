@@ -18,6 +18,9 @@ _HOLES = Caveat(
         "or name a directory."
     ),
 )
+_THIN = Caveat(
+    "unwritten", "Much of the image was never written, and reading that never reaches a drive; fill it first."
+)
 _NULL_ENGINE = Caveat("no-storage", "The null engine does no I/O: these figures measure fio alone.")
 
 
@@ -42,11 +45,11 @@ def cache_caveats(sections: Sequence[Section], target: Target, memory_bytes: int
         elif (cause := _cache_in_the_way(section, target, filesystem)) and not 0 < enough <= span:
             yield Caveat("cache", f"{cause}, so RAM may have answered instead of the drive; {size_flag} avoids that.")
         if target.has_holes and "read" in options.get("rw", "read").replace("rw", "read"):
-            yield _HOLES
+            yield _THIN if target.kind == "rbd" else _HOLES
 
 
 def _cache_in_the_way(section: Section, target: Target, filesystem: str) -> str | None:
-    if target.kind == "nbd":
+    if target.is_remote_storage:
         return None
     is_synced = any(is_on(section.options, key) for key in ("fsync", "fdatasync", "sync"))
     if is_synced and mode_of(section.options.get("rw", "read")) in ("write", "randwrite"):

@@ -1,7 +1,6 @@
 """What is recorded of the machine and the drive, so that a figure can be understood later."""
 
 import json
-import os
 import re
 from datetime import datetime
 from typing import Any
@@ -27,14 +26,16 @@ def memory_bytes(host: Host) -> int | None:
 
 
 def system_facts(host: Host, fio_version: str | None) -> dict[str, Value]:
+    return {"started": now(), "fio": fio_version, "fioscope": __version__, **machine_facts(host)}
+
+
+def machine_facts(host: Host) -> dict[str, Value]:
+    cpus = _said(host, "getconf", "_NPROCESSORS_ONLN") or ""
     cpu = re.search(r"^(?:model name|Model|Hardware)\s*: (.+)", host.read("/proc/cpuinfo") or "", re.MULTILINE)
     return {
-        "started": now(),
-        "fio": fio_version,
-        "fioscope": __version__,
         "kernel": _said(host, "uname", "-srm"),
         "cpu": cpu[1] if cpu else _said(host, "sysctl", "-n", "hw.model"),
-        "cpus": os.cpu_count(),
+        "cpus": int(cpus) if cpus.isdigit() else None,
         "memory_bytes": memory_bytes(host),
         "hostname": _said(host, "uname", "-n"),
     }
@@ -90,7 +91,7 @@ def _wear_percent(report: dict[str, Any]) -> Any:
 def identification(target: Target) -> list[tuple[str, str]]:
     """What a user needs to be sure of the target before it is overwritten."""
     rows = [
-        (target.kind.capitalize() if target.kind != "nbd" else "NBD export", target.path),
+        (target.kind_name[0].upper() + target.kind_name[1:], target.path),
         ("Size", format_size(target.size)),
     ]
     if target.kind != "device" or target.device is None:

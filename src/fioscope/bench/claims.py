@@ -17,8 +17,10 @@ from dataclasses import replace
 
 from fioscope.bench.target import Target, allows_direct_io
 from fioscope.model.errors import UnsafeError, UsageError
+from fioscope.model.units import MIB
 
 _SCRATCH_NAME = re.compile(r"fioscope-scratch-[0-9a-f]{16}\.tmp")
+_SPARE_BYTES = 256 * MIB
 _PATIENCE_S = 1.5
 """udev holds a lock for a moment, and a killed fio takes one to go."""
 
@@ -44,8 +46,8 @@ def claimed(target: Target, for_writing: bool, note: Callable[[str], None]) -> I
     """The target with its descriptor open; for a directory, with a scratch file that is removed afterwards."""
     with ExitStack() as stack:
         try:
-            if target.kind == "nbd":
-                _claim_export(target, stack)
+            if target.is_remote_storage:
+                claim_name(target.path, target, stack)
             elif target.kind == "directory":
                 target = _make_scratch(target, stack, note)
             else:
@@ -82,11 +84,11 @@ def _claim_existing(target: Target, for_writing: bool, stack: ExitStack) -> int:
     return descriptor
 
 
-def _claim_export(target: Target, stack: ExitStack) -> None:
+def claim_name(name: str, target: Target, stack: ExitStack) -> None:
     if sys.platform == "linux":  # an abstract socket's name is a lock that leaves no file behind
         holder = stack.enter_context(socket.socket(socket.AF_UNIX))
         try:
-            holder.bind(f"\0fioscope-{hashlib.sha256(target.path.encode()).hexdigest()}")
+            holder.bind(f"\0fioscope-{hashlib.sha256(os.fsencode(name)).hexdigest()}")
         except OSError as error:
             raise _taken(target) from error
 
@@ -137,3 +139,8 @@ def leftover_scratch_files(folder: str) -> list[str]:
             if _SCRATCH_NAME.fullmatch(entry.name) and stat.S_ISREG(entry.stat(follow_symlinks=False).st_mode):
                 found.append(entry.path)
     return found
+
+
+def spare_bytes(capacity: int) -> int:
+    """What a scratch file leaves free on a file system of this size."""
+    return min(_SPARE_BYTES, capacity // 20)

@@ -4,16 +4,18 @@ import math
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fioscope.bench.cache_doubts import cache_caveats
 from fioscope.bench.extent import EXTENT_KEYS, in_bytes, overshoot, reach
+from fioscope.bench.hosts.shares import job_for_hosts
 from fioscope.bench.job import LOG_PREFIX, Job, Options, Section, Workload
 from fioscope.bench.known_options import SIDE_FILE_OPTIONS, TARGET_OPTIONS, why_it_writes
 from fioscope.bench.regions import in_own_regions
 from fioscope.bench.rehearsal import in_miniature
-from fioscope.bench.target import Target
+from fioscope.bench.target import Share, Target
 from fioscope.model.errors import UsageError
+from fioscope.model.point import Caveat
 from fioscope.model.units import GIB, MIB, format_size
 from fioscope.model.workload import MIXED_MODES
 from fioscope.readers.fio_options import LOG_OPTIONS, fio_seconds, fio_size, is_on, mode_of, whole_number
@@ -29,6 +31,10 @@ _MOST_HISTOGRAM_ROWS = 2000  # fio keeps 15 kB in memory for each
 _LOG_INTERVALS_BY_SIZE = ((4 * GIB, 250), (256 * GIB, 500), (math.inf, 1000))
 _LARGEST_SAMPLE = 128 * MIB
 _DISCARD_BLOCK = 64 * MIB
+_TAKING_TURNS = Caveat(
+    "writer-lock",
+    "The image has exclusive-lock, so the hosts took turns to write; give each its own, like rbd:POOL/IMAGE-{n}.",
+)
 _REPLACED_BY = {"bs": ("bsrange", "bssplit")}
 
 
@@ -43,6 +49,19 @@ class Composer:
     is_verbatim: bool = False
 
     def job(self, workload: Workload, target: Target, seed: int) -> Job:
+        if not target.shares:
+            return self._job(workload, target, seed)
+
+        def on_host(share: Share, part: Target, own_seed: int) -> Job:
+            composer = replace(self, size=part.size) if self.size and share.region else self
+            return composer._job(workload, part, own_seed)
+
+        job = job_for_hosts(target, workload.hosts, seed, on_host)
+        if target.has_writer_lock and workload.writes and target.shares[0].region and len(job.by_host) > 1:
+            return job._replace(caveats=(*job.caveats, _TAKING_TURNS))
+        return job
+
+    def _job(self, workload: Workload, target: Target, seed: int) -> Job:
         if workload.sections:
             sections = tuple(self._own_sections(workload, target))
         elif workload.is_discard:
@@ -80,14 +99,16 @@ class Composer:
         direct = is_on(asked, "direct") if "direct" in asked else target.allows_direct_io
         is_write = why_it_writes({"rw": asked["rw"]}) is not None
         options = {key: value for key, value in asked.items() if key in ("rw", "bs", "iodepth", "numjobs")}
-        if target.kind != "nbd":
+        if not target.is_remote_storage:
             engine = asked.get("ioengine") or workload.engine or self.best_engine(direct)
             options |= {"ioengine": engine, "direct": str(int(direct))}
         elif workload.engine:
             raise UsageError(
-                f"This test needs the {workload.engine} engine, which cannot reach an NBD export; "
+                f"This test needs the {workload.engine} engine, which cannot reach an {target.kind_name}; "
                 "name a directory, a file or a block device."
             )
+        elif target.kind == "rbd":  # or librbd's cache answers
+            options["direct"] = str(int(direct))
         if mode_of(asked["rw"]) in MIXED_MODES:
             options["rwmixread"] = "50"
         if is_write:
@@ -138,7 +159,7 @@ class Composer:
         """fio does whole blocks only, so a second job takes what is left at the end."""
         span = self._span(target) // target.sector_bytes * target.sector_bytes
         whole = span // _DISCARD_BLOCK * _DISCARD_BLOCK
-        engine = {} if target.kind == "nbd" else {"ioengine": "psync", "direct": "1"}
+        engine = {} if target.is_remote_storage else {"ioengine": "psync", "direct": "1"}
         for name, offset, size in (("discard", 0, whole), ("discard-end", whole, span - whole)):
             if size:
                 extent = {"bs": str(min(size, _DISCARD_BLOCK)), "offset": str(offset), "size": str(size)}
@@ -192,7 +213,7 @@ class Composer:
 
 def _giving_way(target: Target) -> set[str]:
     """A job file's options that the target makes pointless."""
-    return {*TARGET_OPTIONS, *{"nbd": ["ioengine"], "directory": ["unlink"]}.get(target.kind, [])}
+    return {*TARGET_OPTIONS, *{"nbd": ["ioengine"], "rbd": ["ioengine"], "directory": ["unlink"]}.get(target.kind, [])}
 
 
 def replaced_options(workload: Workload, target: Target) -> list[str]:

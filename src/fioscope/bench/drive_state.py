@@ -20,6 +20,8 @@ _BURST = Caveat(
 
 
 def why_not_discarded(target: Target) -> str:
+    if target.is_unchecked:
+        return "a fio server cannot tell whether it supports that"
     if target.kind in ("device", "nbd"):
         return "it does not support that"
     return "that cannot be done through a file (`fstrim` does it for free space)"

@@ -6,7 +6,7 @@ import sys
 from functools import cache, cached_property
 
 from fioscope.bench.host import Host
-from fioscope.bench.known_options import PLAIN_ENGINES, SPECIAL_ENGINES
+from fioscope.bench.known_options import NETWORK_ENGINES, PLAIN_ENGINES, SPECIAL_ENGINES
 from fioscope.model.errors import UsageError, did_you_mean
 from fioscope.readers.fio_report import release
 
@@ -25,7 +25,7 @@ _MANAGER_OF_SYSTEM = {
     "arch": "pacman", "alpine": "apk", "darwin": "brew", "freebsd": "pkg",
 }  # fmt: skip
 # libaio is what most published figures use, but it only queues with direct I/O.
-_ENGINES_BY_DIRECT = {True: ("libaio", "io_uring", "posixaio"), False: ("io_uring", "posixaio")}
+ENGINES_BY_DIRECT = {True: ("libaio", "io_uring", "posixaio"), False: ("io_uring", "posixaio")}
 
 
 class Fio:
@@ -52,17 +52,22 @@ class Fio:
 
     def best_engine(self, direct: bool) -> str:
         """Tried for real, since containers and hardened kernels forbid engines that fio lists."""
-        candidates = _ENGINES_BY_DIRECT[direct]
+        candidates = ENGINES_BY_DIRECT[direct]
         return candidates[0] if self.path is None else next(filter(self._works, candidates), "psync")
 
     def check_engine(self, name: str) -> None:
         """A name that fio does not know would be loaded as a library, so catch a mistyped one here."""
         is_library = any(mark in name for mark in ("/", ".", ":"))
-        if is_library or name in SPECIAL_ENGINES - {"nbd"} or not self._listed_engines or name in self._listed_engines:
+        if (
+            is_library
+            or name in SPECIAL_ENGINES - NETWORK_ENGINES
+            or not self._listed_engines
+            or name in self._listed_engines
+        ):
             return
-        if name == "nbd":
+        if name in NETWORK_ENGINES:
             raise UsageError(
-                "This fio was built without the nbd engine; Debian's and Fedora's (fio-engine-nbd) have it."
+                f"This fio was built without the {name} engine; Debian's and Fedora's (fio-engine-{name}) have it."
             )
         usable = sorted(PLAIN_ENGINES.intersection(self._listed_engines))
         raise UsageError(f"fio has no engine {name!r}.{did_you_mean(name, usable)} It has {', '.join(usable)}.")

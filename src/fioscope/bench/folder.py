@@ -56,7 +56,16 @@ def point_folder(number: int, job: Job, repeat: int, purpose: str | None) -> str
         isinstance(size, int) and short_size(size),
         params["iodepth"] and f"d{params['iodepth']}",
     ]
-    words = [purpose] if purpose else [*words, f"j{params['numjobs']}", repeat > 1 and f"r{repeat}"]
+    words = (
+        [purpose]
+        if purpose
+        else [
+            *words,
+            f"j{params['numjobs']}",
+            f"h{len(job.by_host)}" if job.by_host else None,
+            repeat > 1 and f"r{repeat}",
+        ]
+    )
     return slug("-".join([f"{number:03}", *map(str, filter(None, words))]))
 
 

@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
-_COMMAND_TIMEOUT_S = 20
+COMMAND_TIMEOUT_S = 20
 _ADMIN_PATH = "/usr/local/sbin:/usr/sbin:/sbin"
 
 
@@ -95,7 +95,7 @@ class LocalHost:
                 command,
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
-                timeout=_COMMAND_TIMEOUT_S,
+                timeout=COMMAND_TIMEOUT_S,
                 env=environment,
                 start_new_session=True,
             )

@@ -1,6 +1,7 @@
 """A workload is what a plan asks for; a job is the whole of what fio is given for it."""
 
 from collections.abc import Mapping
+from types import MappingProxyType
 from typing import NamedTuple
 
 from fioscope.bench.known_options import why_it_writes
@@ -58,6 +59,8 @@ class Workload(NamedTuple):
     """Left out on a target whose sectors are larger than its blocks."""
     notes: Params = NO_PARAMS
     """Kept with its points, for the summary."""
+    hosts: int | None = None
+    """How many of the plan's hosts take part; None for all."""
 
     @property
     def running(self) -> tuple[Section, ...]:
@@ -74,6 +77,8 @@ class Job(NamedTuple):
     role: Role = "measure"
     caveats: tuple[Caveat, ...] = ()
     floor_s: float | None = None
+    by_host: Mapping[str, "Job"] = MappingProxyType({})
+    """On other hosts, what each is really given. `sections` are then those of the first."""
 
     def text(self) -> str:
         """Each section is whole, with no [global], so that fio's report records its options truly."""
@@ -94,4 +99,4 @@ class Job(NamedTuple):
         """As a reader would give them, for a point of which fio has left no report."""
         entries = ((Entry(each.name, 0, 0, {}, each.options, each.options), each.jobs) for each in self.sections)
         params = common_params([entry_params(entry, jobs)[0] for entry, jobs in entries])
-        return params | {"numjobs": sum(section.jobs for section in self.sections)}
+        return params | {"numjobs": sum(section.jobs for section in self.sections), "hosts": len(self.by_host) or 1}

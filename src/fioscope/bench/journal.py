@@ -112,8 +112,10 @@ class Journal:
                     "key": slot.key,
                     "status": end.status,
                     "message": end.message,
-                    "caveats": list(ending_caveats(self.checked.schedule, slot, job, end)),
+                    "caveats": [*ending_caveats(self.checked.schedule, slot, job, end), *end.caveats],
                     **({"step": {"ended": end.ended}} if end.ended else {}),
+                    **({"step": {"skew_s": end.skew_s}} if end.skew_s is not None else {}),
+                    **({"lacks_hosts": True} if end.lacks_hosts else {}),
                     **({"skipped": True} if end.is_skipped else {}),
                 }
                 for (slot, job), end in zip(turns, ends, strict=True)

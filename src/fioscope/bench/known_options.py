@@ -43,7 +43,10 @@ SPECIAL_ENGINES = frozenset(
     """.split()  # noqa: SIM905
 )
 
-TARGET_OPTIONS = ("filename", "directory", "uri", "replay_redirect")
+NETWORK_ENGINES = frozenset({"nbd", "rbd"})
+"""They reach only what `TARGET_OPTIONS` name."""
+
+TARGET_OPTIONS = ("filename", "directory", "uri", "replay_redirect", "pool", "rbdname", "clientname", "clustername")
 """They name what the job runs on, so only fioscope sets them."""
 SIDE_FILE_OPTIONS = frozenset({*LOG_OPTIONS.values(), "write_iolog"})
 
@@ -119,7 +122,7 @@ def why_it_writes(options: Mapping[str, str]) -> str | None:
     if not _READING_MODE.fullmatch(mode := options.get("rw", "read")):
         return f"rw={mode}"
     for key, value in options.items():
-        is_foreign_engine = key == "ioengine" and value != "nbd"
+        is_foreign_engine = key == "ioengine" and value not in NETWORK_ENGINES
         if (key in WRITING or is_foreign_engine) and not is_harmless(key, value):
             return f"{key}={value}" if value else key
     return None

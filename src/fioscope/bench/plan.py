@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from fioscope.bench.hosts.address import Address
 from fioscope.bench.rounds import Rounds
 from fioscope.bench.runtime import Runtime
 from fioscope.bench.search import Search
@@ -12,6 +13,8 @@ from fioscope.model.finding import LatencyTarget
 from fioscope.model.point import Value
 from fioscope.model.workload import LOAD_KEYS
 
+TARGET_WORDS = ("directory", "separate")
+
 
 @dataclass(frozen=True)
 class TargetSpec:
@@ -20,6 +23,8 @@ class TargetSpec:
     tags: Mapping[str, Value] = field(default_factory=dict)
     read_only: bool = False
     """Leave out the workloads that write."""
+    on_hosts: str | None = None
+    """One of `TARGET_WORDS`: what the user says of it, where hosts cannot tell."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,8 @@ class Plan:
     rehearsal: bool = False
     is_verbatim: bool = False
     """Its jobs get no seed and none of our reporting, and keep the names of their logs. No plan file can ask for it."""
+    hosts: tuple[Address, ...] = ()
+    """Where it runs, if not on this machine."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +59,9 @@ class Overrides:
     tags: Mapping[str, Value] = field(default_factory=dict)
     latency_target: LatencyTarget | None = None
     rehearsal: bool = False
+    hosts: tuple[Address, ...] = ()
+    host_counts: tuple[int, ...] = ()
+    on_hosts: str | None = None
 
 
 def overridden(plan: Plan, flags: Overrides) -> Plan:
@@ -61,10 +71,12 @@ def overridden(plan: Plan, flags: Overrides) -> Plan:
     targets = [
         replace(known := planned.get(spec.path, spec), label=spec.label or known.label) for spec in flags.targets
     ]
+    targets = [replace(spec, on_hosts=flags.on_hosts or spec.on_hosts) for spec in targets or plan.targets]
     return replace(
         plan,
         steps=tuple(_without_repeats(steps) if flags.axes or flags.latency_target else steps),
-        targets=tuple(targets) or plan.targets,
+        targets=tuple(targets),
+        hosts=flags.hosts or plan.hosts,
         size=flags.size or plan.size,
         repeat=flags.repeat or plan.repeat,
         parallel=flags.parallel or plan.parallel,
@@ -87,6 +99,10 @@ def _changed(step: Sweep, flags: Overrides) -> Sweep:
         runtime=flags.runtime or step.runtime,
         ramp_s=step.ramp_s if flags.ramp_s is None else flags.ramp_s,
     )
+    if flags.host_counts:
+        if isinstance(step, Rounds):
+            raise UsageError("Rounds until steady need one load throughout; leave out --host-counts.")
+        step = replace(step, host_counts=flags.host_counts, summary="hosts")
     return replace(step, track=step.matching_tracks) if isinstance(step, Rounds) else step
 
 
@@ -99,7 +115,14 @@ def _as_search(step: Sweep, target: LatencyTarget) -> Search:
             "describe the workload with --rw, --bs and --set instead."
         )
     axes = {key: values for key, values in step.axes.items() if key not in LOAD_KEYS}
-    return Search(axes, runtime=step.runtime, ramp_s=step.ramp_s, expect=step.expect, latency_target=target)
+    return Search(
+        axes,
+        runtime=step.runtime,
+        ramp_s=step.ramp_s,
+        expect=step.expect,
+        host_counts=step.host_counts,
+        latency_target=target,
+    )
 
 
 def _without_repeats(steps: Sequence[Step]) -> list[Step]:

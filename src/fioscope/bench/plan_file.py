@@ -10,10 +10,12 @@ from typing import Any
 
 import tomli_w
 
-from fioscope.bench.plan import Plan, TargetSpec
+from fioscope.bench.hosts.address import hosts_from
+from fioscope.bench.plan import TARGET_WORDS, Plan, TargetSpec
 from fioscope.bench.plan_table import Table
 from fioscope.bench.settings_file import read_settings
 from fioscope.bench.step_file import SHARED_KEYS, STEP_KEYS, step_content, step_from
+from fioscope.bench.target import is_uri
 from fioscope.model.errors import UsageError, did_you_mean
 from fioscope.model.point import OWN_KEYS, Value
 from fioscope.model.units import parse_size, short_size
@@ -33,6 +35,7 @@ _PLAN_KEYS = (
     "rehearsal",
     "tags",
     "targets",
+    "hosts",
     "steps",
     *SHARED_KEYS,
 )
@@ -78,7 +81,7 @@ def plan_from(content: Mapping[str, Any], path: Path) -> Plan:
             tuple(step_from(step, top, path.parent) for step in steps or [top]),
             tuple(
                 _target(table, path.parent)
-                for table in top.tables("targets", ("path", "label", "tags", "read_only"), "path")
+                for table in top.tables("targets", ("path", "label", "tags", "read_only", "is"), "path")
             ),
             top.get("description", str, ""),
             top.one("size", positive_size),
@@ -87,6 +90,7 @@ def plan_from(content: Mapping[str, Any], path: Path) -> Plan:
             _tags(top.table("tags")),
             top.get("writes_optional", bool, False),
             top.get("rehearsal", bool, False),
+            hosts=hosts_from(top.each("hosts", str), path.parent),
         )
     except UsageError as error:
         raise UsageError(f"{path}: {error}") from error
@@ -106,11 +110,14 @@ def check_tag(key: str) -> None:
 def _target(table: Table, folder: Path) -> TargetSpec:
     if not (path := table.get("path", str, "")):
         raise UsageError(f"{table.place}path is missing.")
+    if (word := table.get("is", str, "")) and word not in TARGET_WORDS:
+        raise UsageError(f"{table.place}is must be {' or '.join(map(repr, TARGET_WORDS))}, not {word!r}.")
     return TargetSpec(
-        path if "://" in path else os.path.join(folder.absolute(), os.path.expanduser(path)),
+        path if is_uri(path) else os.path.join(folder.absolute(), os.path.expanduser(path)),
         table.get("label", str, "") or None,
         _tags(table.table("tags")),
         table.get("read_only", bool, False),
+        word or None,
     )
 
 
@@ -135,8 +142,15 @@ def plan_content(plan: Plan) -> dict[str, Any]:
         writes_optional=plan.writes_optional,
         rehearsal=plan.rehearsal,
         tags=dict(plan.tags),
+        hosts=list(map(str, plan.hosts)),
         targets=[
-            _stated(path=spec.path, label=spec.label, read_only=spec.read_only, tags=dict(spec.tags))
+            _stated(
+                path=spec.path,
+                label=spec.label,
+                read_only=spec.read_only,
+                tags=dict(spec.tags),
+                **{"is": spec.on_hosts},
+            )
             for spec in plan.targets
         ],
         steps=list(map(step_content, plan.steps)),

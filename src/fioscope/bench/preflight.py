@@ -3,16 +3,18 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
 from fioscope.bench.circumstances import memory_bytes
-from fioscope.bench.claims import leftover_scratch_files
+from fioscope.bench.claims import leftover_scratch_files, spare_bytes
 from fioscope.bench.compose import DEFAULT_SCRATCH_BYTES, FILL, Composer, replaced_options
 from fioscope.bench.drive_state import why_not_discarded
 from fioscope.bench.extent import EXTENT_KEYS
 from fioscope.bench.fio import Fio
 from fioscope.bench.host import Host
+from fioscope.bench.hosts.fleet import Fleet
 from fioscope.bench.job import Job, Workload
 from fioscope.bench.known_options import SIDE_FILE_OPTIONS
 from fioscope.bench.plan import Plan, TargetSpec
@@ -22,14 +24,13 @@ from fioscope.bench.schedule import Finished, Schedule, Slot
 from fioscope.bench.search import Search
 from fioscope.bench.staleness import stale_keys, unverifiable_keys
 from fioscope.bench.steps import MOST_POINTS, Sweep
-from fioscope.bench.target import Target, allows_direct_io, inspect_target
-from fioscope.bench.usage import Usage, device_usage, file_usage
+from fioscope.bench.target import Target, allows_direct_io, inspect_target, usage_of, with_contents
+from fioscope.bench.usage import Usage
 from fioscope.model.errors import UnsafeError, UsageError
 from fioscope.model.point import Point
 from fioscope.model.units import MIB, counted, format_size, short_size
 from fioscope.model.workload import group_by
 
-_SPARE_BYTES = 256 * MIB
 _LISTED_REFUSALS = 8
 
 
@@ -59,6 +60,15 @@ class Preflight:
     """The points of an earlier run that still count, by slot key."""
     stale: set[str] = field(default_factory=set)
     """The keys of those that do not."""
+    fleet: Fleet | None = None
+    """The plan's hosts, connected until `close`, or until the run ends."""
+
+    def close(self) -> None:
+        if self.fleet:
+            self.fleet.close()
+
+    def usage_of(self, target: Target) -> Usage:
+        return self.fleet.usage(target) if self.fleet else usage_of(target, self.host)
 
     @property
     def schedule(self) -> Schedule:
@@ -94,10 +104,33 @@ class Preflight:
 def preflight(plan: Plan, permissions: Permissions, host: Host, done: Finished | None = None) -> Preflight:
     """`done` holds the results of an earlier run of this plan."""
     if not plan.targets:
-        raise UsageError(
-            "Name a target: a directory, a file, a block device or an NBD URI. For example: fioscope run ."
-        )
+        raise UsageError("Name a target: a directory, a file, a block device or a URI. For example: fioscope run .")
+    _check_for_hosts(plan)
     fio = Fio(host)
+    fleet = Fleet(plan.hosts, fio) if plan.hosts else None
+    try:
+        return _preflight(plan, permissions, fio, fleet, done)
+    except BaseException:
+        if fleet:
+            fleet.close()
+        raise
+
+
+def _check_for_hosts(plan: Plan) -> None:
+    sweeps = [step for step in plan.steps if isinstance(step, Sweep)]
+    if (most := max((count for step in sweeps for count in step.host_counts), default=0)) > len(plan.hosts):
+        raise UsageError(f"The sweep goes up to {counted(most, 'host')}, and --host names {len(plan.hosts)}.")
+    if not plan.hosts and any(spec.on_hosts for spec in plan.targets):
+        raise UsageError("--target-is tells of a target on other hosts; name them with --host.")
+    if plan.hosts and any(step.runtime and step.runtime.floor_s for step in sweeps):
+        raise UsageError(
+            "Other hosts report only when a point ends, so it cannot end once it has settled; "
+            "give a length, like --runtime 30s."
+        )
+
+
+def _preflight(plan: Plan, permissions: Permissions, fio: Fio, fleet: Fleet | None, done: Finished | None) -> Preflight:
+    host = fio.host
     if plan.parallel and len(plan.targets) > 1 and any(isinstance(step, Search) for step in plan.steps):
         raise UsageError("A search gives each target loads of its own, so it cannot run with --parallel.")
     if plan.rehearsal:
@@ -106,18 +139,28 @@ def preflight(plan: Plan, permissions: Permissions, host: Host, done: Finished |
     if not workloads:
         raise UsageError("The plan only idles; add a step that runs something.")
     rehearsal_s = seconds_each(len(workloads) * len(plan.targets)) if plan.rehearsal else None
-    composer = Composer(fio.best_engine, plan.size, memory_bytes(host), rehearsal_s, plan.is_verbatim)
+    composer = Composer(
+        cache(fleet.best_engine) if fleet else fio.best_engine,
+        plan.size,
+        memory_bytes(host),
+        rehearsal_s,
+        plan.is_verbatim,
+    )
     if (count := len(workloads) * len(plan.targets) * plan.repeat) > MOST_POINTS:
         raise UsageError(f"That plan has {count:,} points, and the limit is {MOST_POINTS:,}; split it.")
-    scratch_size = composer.scratch_size(workloads)
-    targets = [_fitted(inspect_target(spec, host), plan, permissions, scratch_size) for spec in plan.targets]
+    fit = partial(_fitted, plan=plan, permissions=permissions, scratch_size=composer.scratch_size(workloads))
+    if fleet:
+        targets = fleet.inspect(plan.targets, fit, plan.size)
+        composer = replace(composer, memory_bytes=fleet.memory_bytes)
+    else:
+        targets = [fit(_inspected_here(spec, host)) for spec in plan.targets]
     for alike in group_by(targets, lambda target: tuple(target.identity.items())).values():
         if len(alike) > 1:
             raise UsageError(
                 f"{alike[0].spec.path} and {alike[1].spec.path} are the same target; to measure it twice, use --repeat."
             )
     asked, plan = plan, replace(plan, targets=tuple(target.spec for target in targets), writes_optional=False)
-    checked = Preflight(plan, targets, permissions, host, fio, composer)
+    checked = Preflight(plan, targets, permissions, host, fio, composer, fleet=fleet)
 
     if done:
         checked.stale = stale_keys(checked.schedule, done)
@@ -138,12 +181,13 @@ def preflight(plan: Plan, permissions: Permissions, host: Host, done: Finished |
         for batch in checked.batches
         for turn in batch
         for section in turn.job.sections
+        if not fleet
     }:
         fio.check_engine(engine)
     for index, target in enumerate(targets):
         jobs = checked.jobs_on(index)
         if any(overwrites(job, target) for job in jobs):
-            checked.usage[index] = usage_of(target, host)
+            checked.usage[index] = checked.usage_of(target)
         checked.refusals += [
             reason for job in jobs for reason in refusals(job, target, checked.usage.get(index), permissions)
         ]
@@ -153,7 +197,10 @@ def preflight(plan: Plan, permissions: Permissions, host: Host, done: Finished |
         "rwmixread" in each.options for each in workloads
     ):
         checked.notes.append("rwmixread is left out, since no mode mixes reads and writes; that takes rw or randrw.")
-    if not checked.refusals:
+    if fleet and not checked.refusals:
+        for index, target in enumerate(targets):
+            fleet.check_room(target, index in checked.usage or target.kind == "directory")
+    elif not checked.refusals:
         _check_access(checked)
         _check_space(
             [target for index, target in enumerate(targets) if target.kind == "directory" and checked.jobs_on(index)]
@@ -168,12 +215,11 @@ def refusal(reasons: Sequence[str]) -> UnsafeError:
     )
 
 
-def usage_of(target: Target, host: Host) -> Usage:
-    if target.kind == "device" and target.device:
-        return device_usage(target.device, target.path, is_held_by_us=target.descriptor is not None)
-    if target.kind == "file":
-        return file_usage(host, target.path)
-    return Usage(unknown=("whether other clients use the export, or what it holds",))
+def _inspected_here(spec: TargetSpec, host: Host) -> Target:
+    target = with_contents(inspect_target(spec, host), host)
+    if target.is_remote_storage or target.kind == "directory":
+        return target
+    return replace(target, allows_direct_io=allows_direct_io(target.path))
 
 
 def _fitted(target: Target, plan: Plan, permissions: Permissions, scratch_size: int) -> Target:
@@ -186,9 +232,7 @@ def _fitted(target: Target, plan: Plan, permissions: Permissions, scratch_size: 
     spec: TargetSpec = target.spec
     if plan.writes_optional and not permissions.destructive:
         spec = replace(spec, read_only=True)
-    return replace(
-        target, spec=spec, write_limit=plan.size, allows_direct_io=target.kind == "nbd" or allows_direct_io(target.path)
-    )
+    return replace(target, spec=spec, write_limit=plan.size)
 
 
 def _notes(target: Target, workloads: Sequence[Workload], is_for_lack_of_leave: bool) -> Iterator[str]:
@@ -228,7 +272,7 @@ def _check_access(checked: Preflight) -> None:
         is_written = index in checked.usage or target.kind == "directory"
         if is_written and target.is_read_only:
             raise UsageError(f"{target.spec.path} is read-only; leave out the workloads that write.")
-        if target.kind != "nbd" and not os.access(target.path, os.R_OK | (os.W_OK if is_written else 0)):
+        if not target.is_remote_storage and not os.access(target.path, os.R_OK | (os.W_OK if is_written else 0)):
             way_out = "Choose a directory that you can write to" if target.kind == "directory" else "Run with sudo"
             raise UsageError(
                 f"{target.spec.path} cannot be {'written' if is_written else 'read'} by this user. {way_out}."
@@ -244,7 +288,7 @@ def _check_space(directories: Sequence[Target]) -> None:
             os.stat(path).st_blocks * 512 for target in sharing for path in leftover_scratch_files(target.path)
         )
         free = space.f_bavail * space.f_frsize + leftovers
-        usable = free - min(_SPARE_BYTES, space.f_blocks * space.f_frsize // 20)
+        usable = free - spare_bytes(space.f_blocks * space.f_frsize)
         if (needed := sum(target.size for target in sharing)) > usable:
             fitting = usable // len(sharing) // MIB * MIB
             way_out = (
@@ -258,6 +302,8 @@ def _check_space(directories: Sequence[Target]) -> None:
 
 def shares_storage(target: Target, folder: Path, host: Host) -> bool:
     """Whether files saved in the folder would land on the drive under test."""
+    if target.shares:
+        return False
     existing = next(
         str(parent) for parent in (folder.absolute(), *folder.absolute().parents) if host.status(str(parent))
     )

@@ -39,14 +39,14 @@ def fio_arguments(job: Job) -> list[str]:
     ]
 
 
-def _ending_with_us() -> Callable[[], None] | None:
+def _ending_with_us(by: signal.Signals) -> Callable[[], None] | None:
     """Elsewhere than on Linux, fio ends by SIGPIPE at its next status dump."""
     if sys.platform != "linux":
         return None
     prctl, parent = ctypes.CDLL(None).prctl, os.getpid()
 
     def in_child() -> None:
-        prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        prctl(_PR_SET_PDEATHSIG, by)
         if os.getppid() != parent:
             os._exit(1)
 
@@ -54,6 +54,9 @@ def _ending_with_us() -> Callable[[], None] | None:
 
 
 class FioProcess:
+    parting_signal = signal.SIGKILL
+    """What fio gets when we die."""
+
     def __init__(self, program: str, job: Job, target: Target, folder: Path, record: Callable[[Totals], None]) -> None:
         self.job, self._record = job, record
         self.stream = StatusStream()
@@ -69,7 +72,7 @@ class FioProcess:
         self._stopped_at: float | None = None
         self._lead_in_s = max(section.seconds("startdelay") + section.seconds("ramp_time") for section in job.sections)
         self._process = subprocess.Popen(
-            [program, *fio_arguments(job)],
+            [program, *self._arguments()],
             cwd=folder,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
@@ -77,9 +80,12 @@ class FioProcess:
             env={**os.environ, "LC_ALL": "C"},
             pass_fds=[target.descriptor] if target.needs_descriptor and target.descriptor else [],
             start_new_session=True,  # Ctrl-C is ours to pass on, once
-            preexec_fn=_ending_with_us(),
+            preexec_fn=_ending_with_us(self.parting_signal),
         )
         self._started = self._last_io = time.monotonic()
+
+    def _arguments(self) -> list[str]:
+        return fio_arguments(self.job)
 
     @property
     def pid(self) -> int:

@@ -14,8 +14,11 @@ from fioscope.bench.claims import empty_scratch
 from fioscope.bench.compose import FILL
 from fioscope.bench.folder import ResultFolder
 from fioscope.bench.forecast import Forecast
+from fioscope.bench.host import Host
+from fioscope.bench.hosts.client import ClientProcess
+from fioscope.bench.hosts.verdict import judge_hosts
 from fioscope.bench.journal import FILL_STEP, Journal
-from fioscope.bench.preflight import Preflight, Turn, refusal, usage_of
+from fioscope.bench.preflight import Preflight, Turn, refusal
 from fioscope.bench.process import FioProcess, supervise
 from fioscope.bench.safety import overwrites, refusals
 from fioscope.bench.schedule import Slot
@@ -118,7 +121,7 @@ class Runner:
     def _ready_scratch(self, slot: Slot) -> None:
         if slot.workload.is_fresh:
             self._filled.discard(slot.target)
-            empty_scratch(self.targets[slot.target])
+            (self.checked.fleet.empty_scratch if self.checked.fleet else empty_scratch)(self.targets[slot.target])
         elif slot.target not in self._filled:
             self._filled.add(slot.target)
             if not self.checked.fills(slot):
@@ -153,9 +156,9 @@ class Runner:
             processes = [self._start(turn, folder, stack) for turn, folder in zip(turns, folders, strict=True)]
             warned: set[int] = set()
             supervise(processes, partial(self._tick, position, slots[0], processes, warned))
+        judged = (judge_hosts(each) if isinstance(each, ClientProcess) else judge(each) for each in processes)
         verdicts = [
-            as_discard(judge(process)) if slot.workload.is_discard else judge(process)
-            for slot, process in zip(slots, processes, strict=True)
+            as_discard(end) if slot.workload.is_discard else end for slot, end in zip(slots, judged, strict=True)
         ]
         self._journal.commit(turns, folders, processes, verdicts)
         self.outcome.interrupted = any(process.was_stopped and not process.is_hung for process in processes)
@@ -183,18 +186,17 @@ class Runner:
 
     def _is_still_safe(self, turn: Turn) -> bool:
         """False if the target has gone. Raises if it has been swapped, or taken into use."""
-        target, host = self.targets[turn.slot.target], self.checked.host
+        target, fleet = self.targets[turn.slot.target], self.checked.fleet
         try:
-            now = inspect_target(target.spec, host)
-            if target.scratch and not _is_same_file(target):
-                raise RunError(f"The scratch file {target.scratch} has been removed or changed.")
+            if fleet:
+                fleet.check_unchanged(target)
+            else:
+                _check_unchanged(target, self.checked.host)
+            usage = self.checked.usage_of(target) if overwrites(turn.job, target) else None
         except (UsageError, RunError) as error:
             self.observer.warn(str(error))
             self._spoiled.add(turn.slot.target)
             return False
-        if (now.identity, now.path) != (target.identity, target.path):
-            raise UnsafeError(f"{target.spec.path} is no longer the target that this run began on.")
-        usage = usage_of(target, host) if overwrites(turn.job, target) else None
         if reasons := refusals(turn.job, target, usage, self.checked.permissions):
             raise refusal(reasons)
         return True
@@ -220,8 +222,9 @@ class Runner:
 
     def _start(self, turn: Turn, folder: str, stack: ExitStack) -> FioProcess:
         path, target = self.folder.begin(folder, turn.job), self.targets[turn.slot.target]
+        start = partial(ClientProcess, fleet=self.checked.fleet) if self.checked.fleet else FioProcess
         try:
-            process = FioProcess(
+            process = start(
                 self.checked.fio.require(), turn.job, target, path, partial(self.folder.add_progress, folder)
             )
         except OSError as error:
@@ -246,6 +249,14 @@ class Runner:
                 )
         live = [process.live for process in processes if process.live]
         self.observer.running(position, live, *self._forecast.while_running(slot, processes[0]))
+
+
+def _check_unchanged(target: Target, host: Host) -> None:
+    now = inspect_target(target.spec, host)
+    if target.scratch and not _is_same_file(target):
+        raise RunError(f"The scratch file {target.scratch} has been removed or changed.")
+    if (now.identity, now.path) != (target.identity, target.path):
+        raise UnsafeError(f"{target.spec.path} is no longer the target that this run began on.")
 
 
 def _is_same_file(target: Target) -> bool:

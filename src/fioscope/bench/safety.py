@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from fioscope.bench.extent import last_byte_used, reach
+from fioscope.bench.extent import in_bytes, last_byte_used, reach
 from fioscope.bench.job import Job, Section
 from fioscope.bench.known_options import (
     KNOWN_NAMES,
@@ -46,6 +46,8 @@ def overwrites(job: Job, target: Target) -> bool:
 
 def refusals(job: Job, target: Target, usage: Usage | None, permissions: Permissions) -> list[str]:
     """Why the job must not run; empty if it may. `usage` is needed only for a job that overwrites."""
+    if target.shares:
+        return list(dict.fromkeys(_refusals_on_hosts(job, target, usage, permissions)))
     reasons = [reason for section in job.sections for reason in _section_refusals(section, target, permissions)]
     if overwrites(job, target):
         path = target.spec.path
@@ -66,6 +68,11 @@ def refusals(job: Job, target: Target, usage: Usage | None, permissions: Permiss
                 "add --destructive; "
                 "to measure writes without loss, name a directory instead."
             )
+    elif target.kind == "directory" and target.is_unchecked and not permissions.destructive:
+        reasons.append(
+            f"Nothing can be checked on a bare fio server, so even a scratch file in {target.spec.path} "
+            "needs --destructive. With ssh:// it does not."
+        )
     elif writes(job) and not permissions.destructive:
         strays = filter(None, (why_it_strays(section.options) for section in job.sections))
         reasons += [
@@ -73,6 +80,30 @@ def refusals(job: Job, target: Target, usage: Usage | None, permissions: Permiss
             for option in strays
         ]
     return reasons
+
+
+def _refusals_on_hosts(job: Job, target: Target, usage: Usage | None, permissions: Permissions) -> Iterator[str]:
+    """The same check for what each host is given, and that it keeps to its own region."""
+    shares = {share.host: share for share in target.shares}
+    if not job.by_host or not job.by_host.keys() <= shares.keys():
+        yield f"The job was not made for the hosts of {target.spec.path}."
+        return
+    for host, own in job.by_host.items():
+        _, whole, region = shares[host]
+        if any("read_iolog" in section.options for section in own.sections):
+            yield "read_iolog cannot be used on other hosts, since what their logs hold cannot be checked."
+        elif region and not all(_keeps_to(region, section, whole.size) for section in own.sections):
+            yield (
+                f"The hosts may share {target.spec.path}, so each has {format_size(len(region))} of it, and the job "
+                "reaches further. Lower its size or offset; if each host has its own, add --target-is separate."
+            )
+        else:
+            yield from refusals(own, whole, usage, permissions)
+
+
+def _keeps_to(region: range, section: Section, whole: int) -> bool:
+    start = in_bytes(section.options, "offset", whole)
+    return start is not None and region.start <= start and last_byte_used(section, whole) <= region.stop
 
 
 def _section_refusals(section: Section, target: Target, permissions: Permissions) -> Iterator[str]:

@@ -5,7 +5,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from fioscope.bench.circumstances import now, smart_facts, system_facts, target_facts
+from fioscope.bench.circumstances import machine_facts, now, smart_facts, system_facts, target_facts
 from fioscope.bench.claims import claimed
 from fioscope.bench.folder import ResultFolder, target_folders
 from fioscope.bench.host import Host
@@ -17,7 +17,7 @@ from fioscope.bench.stop_signals import StopSignals
 from fioscope.bench.target import Target, inspect_target
 from fioscope.bench.verdict import read_points
 from fioscope.model.errors import UnreadableError, UnsafeError, UsageError
-from fioscope.model.point import Point
+from fioscope.model.point import Point, common_params
 from fioscope.model.workload import group_by
 from fioscope.readers.manifest import FORMAT, MANIFEST_NAME
 from fioscope.version import __version__
@@ -40,13 +40,22 @@ def start(checked: Preflight, path: Path, observer: Observer, hang_timeout_s: fl
                     "label": target.spec.label,
                     "tags": {**checked.plan.tags, **target.spec.tags},
                     "identity": target.identity,
-                    "facts": target_facts(target, checked.host),
+                    **_facts(target, checked),
                 }
                 for name, target in zip(names, targets, strict=True)
             ],
         }
         folder = stack.enter_context(ResultFolder.created(path, opening, plan_text(checked.plan)))
         return _run(Runner(checked, targets, folder, observer, signals, hang_timeout_s))
+
+
+def _facts(target: Target, checked: Preflight) -> dict[str, object]:
+    """On other hosts, `facts` holds what is true of all, in place of this machine's."""
+    if not checked.fleet:
+        return {"facts": target_facts(target, checked.host)}
+    hosts = checked.fleet.host_facts(target)
+    common = dict.fromkeys(machine_facts(checked.host)) | common_params(list(hosts.values()))
+    return {"facts": common | {"hostname": None, "hosts": ", ".join(hosts)}, "hosts": hosts}
 
 
 def stored_plan(folder: ResultFolder, moved_to: Sequence[str], host: Host) -> Plan:
@@ -58,17 +67,19 @@ def stored_plan(folder: ResultFolder, moved_to: Sequence[str], host: Host) -> Pl
             f"The run in {folder.path} has {len(records)} target(s); give --target once for each, in order."
         )
     specs = tuple(replace(spec, path=path) for spec, path in zip(plan.targets, moved_to, strict=False)) or plan.targets
-    for spec, record in zip(specs, records, strict=True):
-        identity = inspect_target(spec, host).identity
-        if differing := [
-            key for key in {**identity, **record.identity} if identity.get(key) != record.identity.get(key)
-        ]:
-            key = differing[0]
-            raise UnsafeError(
-                f"{spec.path} is not the target that this run began on ({key} was {record.identity.get(key)}, "
-                f"and is {identity.get(key)}). If that one has another name now, give it with --target."
-            )
+    if not plan.hosts:  # those are not connected yet
+        check_same_targets([inspect_target(spec, host) for spec in specs], folder)
     return replace(plan, targets=specs)
+
+
+def check_same_targets(targets: Sequence[Target], folder: ResultFolder) -> None:
+    for target, record in zip(targets, folder.manifest.targets, strict=True):
+        now, before = target.identity, record.identity
+        if key := next((key for key in {**now, **before} if now.get(key) != before.get(key)), None):
+            raise UnsafeError(
+                f"{target.spec.path} is not the target that this run began on ({key} was {before.get(key)}, "
+                f"and is {now.get(key)}). If that one has another name now, give it with --target."
+            )
 
 
 def finished_points(folder: ResultFolder) -> dict[str, Sequence[Point]]:
@@ -106,11 +117,16 @@ def resume(
 
 
 def _claim(checked: Preflight, observer: Observer, stack: ExitStack) -> list[Target]:
+    stack.callback(checked.close)
     if checked.refusals:
         raise refusal(checked.refusals)
     checked.fio.require()
     targets = [
-        stack.enter_context(claimed(target, index in checked.usage, observer.note))
+        stack.enter_context(
+            checked.fleet.claimed(target, observer.note)
+            if checked.fleet
+            else claimed(target, index in checked.usage, observer.note)
+        )
         for index, target in enumerate(checked.targets)
     ]
     for target in targets:
@@ -125,7 +141,7 @@ def _run(runner: Runner) -> Outcome:
     with runner.folder.reserve():
         outcome = runner.run()
     for index, target in enumerate(runner.targets):
-        if facts := smart_facts(target, runner.checked.host, "after"):
+        if not target.shares and (facts := smart_facts(target, runner.checked.host, "after")):
             with suppress(OSError):
                 runner.folder.record({"event": "facts", "target": index, "facts": facts})
     return outcome

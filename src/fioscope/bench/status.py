@@ -58,6 +58,7 @@ class StatusStream:
         self._pending = b"\n"
         self._messages = b""
         self._document = b""
+        self._whole: list[bytes] = []
 
     def feed(self, data: bytes) -> list[Totals]:
         self._pending += data
@@ -73,6 +74,10 @@ class StatusStream:
             self._pending = self._pending[last_line:]
         return found
 
+    def keep(self, data: bytes) -> None:
+        """For output without status dumps, of which nothing is dropped."""
+        self._whole.append(data)
+
     def _keep_message(self, text: bytes) -> None:
         if len(self._messages) < MOST_MESSAGE_BYTES:
             self._messages += text
@@ -80,7 +85,7 @@ class StatusStream:
     @property
     def output(self) -> bytes:
         """What fio would have printed without status dumps."""
-        return self._messages + self._document
+        return b"".join((self._messages, self._document, *self._whole))
 
 
 def _totals(document: bytes) -> Totals | None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from fioscope.analysis.capacity import latency_target_text, parse_latency_target
+from fioscope.bench.hosts.address import MOST_HOSTS
 from fioscope.bench.job import Section
 from fioscope.bench.job_file import read_job_file
 from fioscope.bench.known_options import resolved_option
@@ -86,12 +87,13 @@ _SETTINGS = {
     "probe": _Setting("probe_s", positive_duration, _seconds),
     "max_rounds": _Setting("max_rounds", _between(5, 1000)),
     "track": _Setting("track", parse_track, str, is_list=True),
+    "host_counts": _Setting("host_counts", _between(1, MOST_HOSTS), is_list=True),
     "time": _Setting("seconds", positive_duration, _seconds),
 }
 _SWEEP_KEYS = ("role", "engine", "fresh", "pause", "passes", "samples", "runs", "warm_ups", "job", "sections")
 _KINDS: Mapping[type[Step], tuple[str, ...]] = {
-    Sweep: (*SHARED_KEYS, *_SWEEP_KEYS),
-    Search: (*SHARED_KEYS, "latency_target", "probe"),
+    Sweep: (*SHARED_KEYS, *_SWEEP_KEYS, "host_counts"),
+    Search: (*SHARED_KEYS, "latency_target", "probe", "host_counts"),
     Rounds: (*SHARED_KEYS, "role", "max_rounds", "track"),
     Discard: (),
     Fill: (*_WORKLOAD_KEYS, "passes", "runtime"),

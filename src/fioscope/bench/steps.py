@@ -94,6 +94,7 @@ class Sweep(Step):
     samples: int | None = None
     runs: int = 1
     warm_ups: int = 0
+    host_counts: tuple[int, ...] = ()
 
     @property
     def prepares(self) -> bool:
@@ -128,7 +129,7 @@ class Sweep(Step):
         """A workload for each combination."""
         axes = {key: (value,) for key, value in AXIS_DEFAULTS.items() if not self.sections} | dict(self.axes)
         stages = _stages(self.sections)
-        check_count(math.prod(map(len, axes.values())) * len(stages))
+        check_count(math.prod(map(len, axes.values())) * len(stages) * (len(self.host_counts) or 1))
         distinct = {}
         for values in product(*axes.values()):
             options = dict(zip(axes, values, strict=True))
@@ -148,7 +149,12 @@ class Sweep(Step):
             engine=self.engine,
             notes={"summary": self.summary} if self.summary else {},
         )
-        return [common._replace(options=options, stage=stage) for options in distinct.values() for stage in stages]
+        return [
+            common._replace(options=options, stage=stage, hosts=hosts)
+            for options in distinct.values()
+            for hosts in self.host_counts or [None]
+            for stage in stages
+        ]
 
 
 def check_count(count: int) -> None:

@@ -5,17 +5,19 @@ import os
 import re
 import stat
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from fioscope.bench.block_device import BlockDevice
 from fioscope.bench.host import FileStatus, Host
 from fioscope.bench.mounts import Mount, mount_of
 from fioscope.bench.nbd import parse_uri, query_export
 from fioscope.bench.plan import TargetSpec
+from fioscope.bench.rbd import image_usage, is_thin, parse_rbd, query_image
+from fioscope.bench.usage import Usage, device_usage, file_usage
 from fioscope.model.errors import UsageError, did_you_mean
 from fioscope.model.point import Value
 
-Kind = Literal["directory", "file", "device", "nbd"]
+Kind = Literal["directory", "file", "device", "nbd", "rbd"]
 Identity = dict[str, Value]
 
 _PLAIN_PATH = re.compile(r"/[\w ./+@=,:-]{0,200}[\w.+-]")
@@ -26,7 +28,7 @@ class Target:
     spec: TargetSpec
     kind: Kind
     path: str
-    """With every link resolved; for NBD, the URI."""
+    """With every link resolved; for NBD and RBD, the URI."""
     size: int
     """For a directory, that of its scratch file."""
     identity: Identity
@@ -42,6 +44,25 @@ class Target:
     scratch: str | None = None
     descriptor: int | None = None
     """Open on the file or device for as long as a run has claimed it."""
+    alias: str | None = None
+    """On another host, the name by which fio reaches the file or device."""
+    is_unchecked: bool = False
+    """On a bare fio server, where nothing can be told but its size."""
+    has_writer_lock: bool = False
+    """An RBD image that only one client at a time can write to."""
+    shares: tuple["Share", ...] = ()
+    """On other hosts, what each has of it. The fields above then tell of the first one's part."""
+
+    @property
+    def is_remote_storage(self) -> bool:
+        """fio reaches it through a library, not through the kernel."""
+        return self.kind in ("nbd", "rbd")
+
+    @property
+    def kind_name(self) -> str:
+        if self.is_unchecked and self.kind == "file":
+            return "file or device"
+        return {"nbd": "NBD export", "rbd": "RBD image"}.get(self.kind, self.kind)
 
     @property
     def name(self) -> str:
@@ -51,6 +72,8 @@ class Target:
             return address.export or (
                 os.path.basename(address.server) if isinstance(address.server, str) else address.server[0]
             )
+        if self.kind == "rbd":
+            return parse_rbd(self.path).image
         return os.path.basename(self.path) or "root"
 
     @property
@@ -67,20 +90,65 @@ class Target:
     @property
     def needs_descriptor(self) -> bool:
         """fio has no way to quote `$`, `;`, `#` or a newline, so it gets such a file as an open descriptor."""
-        return self.kind != "nbd" and not _PLAIN_PATH.fullmatch(self.io_path)
+        return not self.is_remote_storage and not self.alias and not _PLAIN_PATH.fullmatch(self.io_path)
 
     @property
     def fio_options(self) -> dict[str, str]:
         """The only way in which a job may name what it runs on."""
         if self.kind == "nbd":
             return {"ioengine": "nbd", "uri": self.path}
+        if self.kind == "rbd":
+            return parse_rbd(self.path).fio_options
         if self.needs_descriptor:
             return {"filename": f"/dev/fd/{self.descriptor or 'N'}"}
-        return {"filename": self.io_path.replace(":", "\\:")}
+        return {"filename": escaped(self.alias or self.io_path)}
+
+
+class Share(NamedTuple):
+    """A target as one host has it."""
+
+    host: str
+    target: Target
+    region: range | None = None
+    """The bytes that are this host's, where others may see the same storage."""
+
+    @property
+    def own_part(self) -> Target:
+        """As if the region were all of it."""
+        return replace(self.target, size=len(self.region), write_limit=None) if self.region else self.target
+
+
+def escaped(path: str) -> str:
+    """For fio, a colon separates several paths."""
+    return path.replace(":", "\\:")
+
+
+def is_uri(path: str) -> bool:
+    return re.match(r"[a-z+]+://|rbd:", path) is not None
+
+
+def usage_of(target: Target, host: Host) -> Usage:
+    if target.kind == "device" and target.device:
+        return device_usage(target.device, target.path, is_held_by_us=target.descriptor is not None)
+    if target.kind == "file":
+        return file_usage(host, target.path)
+    if target.kind == "rbd":
+        return image_usage(target.path, host)
+    return Usage(unknown=("whether other clients use the export, or what it holds",))
+
+
+def with_contents(target: Target, host: Host) -> Target:
+    """With what is too slow to find out before every point."""
+    return replace(target, has_holes=is_thin(target.path, target.size, host)) if target.kind == "rbd" else target
 
 
 def inspect_target(spec: TargetSpec, host: Host) -> Target:
-    if re.match(r"[a-z+]+://|rbd:", spec.path) and host.status(spec.path) is None:
+    if spec.path.startswith("rbd:") and host.status(spec.path) is None:
+        image = query_image(spec.path, host)
+        known_by: Identity = {"kind": "rbd", "uri": spec.path, "id": image.identifier, "size": image.size}
+        has_lock = "exclusive-lock" in image.features
+        return Target(spec, "rbd", spec.path, image.size, known_by, can_discard=True, has_writer_lock=has_lock)
+    if is_uri(spec.path) and host.status(spec.path) is None:
         address = parse_uri(spec.path)
         export = query_export(address)
         identity: Identity = {"kind": "nbd", "uri": address.uri, "size": export.size}

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from fioscope.bench.job import Job
 from fioscope.bench.process import FioProcess
-from fioscope.model.point import Point, Status
+from fioscope.model.point import Caveat, Point, Status
 from fioscope.model.units import format_duration
 from fioscope.readers.encoding import decode
 from fioscope.readers.fio_options import is_on
@@ -29,6 +29,10 @@ class Verdict(NamedTuple):
     """For a point that could end early."""
     is_skipped: bool = False
     """A discard that the drive turned down."""
+    lacks_hosts: bool = False
+    """What the other hosts did is no total."""
+    skew_s: float | None = None
+    caveats: tuple[Caveat, ...] = ()
 
 
 class _Remedy(NamedTuple):
@@ -89,8 +93,8 @@ def read_points(output: bytes) -> tuple[list[Point], str]:
     return [read.point for read in output_points("", parsed)], parsed.messages
 
 
-def judge(process: FioProcess) -> Verdict:
-    points, messages = read_points(process.stream.output)
+def judge(process: FioProcess, read: tuple[list[Point], str] | None = None) -> Verdict:
+    points, messages = read or read_points(process.stream.output)
     status = process.exit_status
     if process.is_hung:
         stuck = f" Even SIGKILL has not ended it (process {process.pid})." if status is None else ""
@@ -140,10 +144,13 @@ def _fault(job: Job, points: Sequence[Point], status: int) -> str | None:
         return f"fio ended with {f'status {status}' if status > 0 else signal.strsignal(-status)}."
     if not points:
         return "fio wrote no report."
+    return stopped_early(job, max(point.stats["total"].runtime_s for point in points))
+
+
+def stopped_early(job: Job, ran_s: float) -> str | None:
     timed = [section for section in job.sections if is_on(section.options, "time_based")]
     if not timed or any(_ENDS_EARLY & section.options.keys() for section in job.sections):
         return None
-    ran_s = max(point.stats["total"].runtime_s for point in points)
     planned_s = max(section.seconds("runtime") for section in timed)
     return (
         f"fio stopped after {format_duration(ran_s)} of {format_duration(planned_s)}."

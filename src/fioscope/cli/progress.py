@@ -77,6 +77,8 @@ class RunProgress:
         else:
             total = merge_stats(totals)
             result = _rates(total.iops or 0, total.bw_bytes or 0, total.lat and total.lat.mean_ns)
+            if (skew_s := verdicts[0].skew_s) is not None:
+                result += f"; hosts within {format_duration(max(skew_s, 0.001))} of each other"
             if ended := verdicts[0].ended:
                 result += (
                     f"; {'settled' if ended == 'settled' else 'not settled'} after {format_duration(total.runtime_s)}"

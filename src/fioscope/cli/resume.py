@@ -36,13 +36,13 @@ def command(
     from fioscope.bench.folder import ResultFolder
     from fioscope.bench.host import LocalHost
     from fioscope.bench.preflight import preflight, refusal
+    from fioscope.bench.target import is_uri
 
     host = LocalHost()
     with ResultFolder.reopened(path) as folder:
-        plan = session.stored_plan(
-            folder, [each if "://" in each else os.path.abspath(each) for each in moved_to], host
-        )
+        plan = session.stored_plan(folder, [each if is_uri(each) else os.path.abspath(each) for each in moved_to], host)
         checked = preflight(plan, permissions, host, session.finished_points(folder))
+        session.check_same_targets(checked.targets, folder)
         if checked.refusals:
             raise refusal(checked.refusals)
         checked.fio.require()

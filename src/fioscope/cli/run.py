@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _FILE = click.Path(readable=False, path_type=Path)
 
 
-@click.command("run", short_help="Benchmark a directory, a file, a device or an NBD export.")
+@click.command("run", short_help="Benchmark a directory, a file or a device, from here or from many hosts.")
 @click.argument("targets", metavar="TARGET...", nargs=-1, type=click.Path(readable=False))
 @click.option(
     "-o", "--output", metavar="DIR", type=_FILE, help="A new folder for the results. [default: fioscope-TARGET-TIME]"
@@ -61,6 +61,19 @@ _FILE = click.Path(readable=False, path_type=Path)
 @click.option(
     "--tag", "tags", metavar="KEY=VALUE", multiple=True, help="A note to keep with the results, like price=120."
 )
+@click.option(
+    "--host",
+    "hosts",
+    metavar="HOST",
+    multiple=True,
+    help="Run there: ssh://[USER@]NAME[:PORT], fio://NAME[:PORT] for a running fio server, or a file of those.",
+)
+@click.option("--host-counts", metavar="A,B", help="Sweep the number of hosts that take part; `auto` doubles it.")
+@click.option(
+    "--target-is",
+    type=click.Choice(["directory", "separate"]),
+    help="What hosts cannot tell: it is a directory, or each host has a file or device of its own there.",
+)
 @permission_options
 @click.option("--rehearse", is_flag=True, help="Go through every step in miniature, to find mistakes early.")
 @click.option("--dry-run", is_flag=True, help="Print the job files and touch nothing.")
@@ -75,8 +88,9 @@ def command(
 ) -> int:
     """Measure each TARGET with fio, and end with a table and a report.
 
-    In a directory, fioscope makes, fills and removes a scratch file of its own. A file, a block device or an
-    nbd:// URI is only read, unless you give --destructive. NAME=TARGET gives a target a label.
+    In a directory, fioscope makes, fills and removes a scratch file of its own. A file, a block device, an
+    nbd:// URI or rbd:POOL/IMAGE is only read, unless you give --destructive. NAME=TARGET gives a target a label.
+    With --host, a target is a path on each host, in which {host} and {n} stand for its name and number.
 
     With no workload flag it runs the `quick` preset. Otherwise it runs every combination of the values given.
 
@@ -85,6 +99,7 @@ def command(
       fioscope run /mnt/data
       fioscope run /mnt/data --rw randread,randwrite --iodepth 1,4,16,64 --runtime 10s
       fioscope run /mnt/data --latency-target p99=2ms
+      fioscope run /mnt/nfs --host ssh://node1 --host ssh://node2 --host-counts 1,2
       sudo fioscope run /dev/sdX --preset sustained-write --destructive
     """
     permissions = prepare_to_run(destructive, allowed)
@@ -97,6 +112,7 @@ def command(
     checked = preflight(replace(plan, rehearsal=False), permissions, host)
     if plan.rehearsal and not checked.refusals:  # whatever would stop the real run stops its rehearsal
         say(f"The real run:\n{plan_summary(checked)}\n")
+        checked.close()
         checked = preflight(replace(plan, description=""), permissions, host)
     path = output or folder.default_path([target.spec.label or target.name for target in checked.targets])
     if dry_run:
@@ -116,6 +132,7 @@ def command(
 def _plan(targets: Sequence[str], preset: str | None, plan: Path | None, job: Path | None, **flags: Any) -> "Plan":
     from fioscope.analysis.capacity import parse_latency_target
     from fioscope.bench import plan_file
+    from fioscope.bench.hosts.address import hosts_from, parse_host_counts
     from fioscope.bench.job_file import read_job_file
     from fioscope.bench.plan import Overrides, Plan, overridden
     from fioscope.bench.runtime import parse_runtime
@@ -145,8 +162,9 @@ def _plan(targets: Sequence[str], preset: str | None, plan: Path | None, job: Pa
             if (axes or flags["latency_target"] is not None) and preset is None
             else plan_file.read_preset(plan_file.DEFAULT_PRESET if preset is None else preset)
         )
+    hosts = hosts_from(flags["hosts"]) or base.hosts
     overrides = Overrides(
-        list(map(_target, targets)),
+        [_target(argument, bool(hosts)) for argument in targets],
         axes,
         parsed("runtime", flags["runtime"], parse_runtime),
         parsed("ramp", flags["ramp"], parse_duration),
@@ -156,14 +174,17 @@ def _plan(targets: Sequence[str], preset: str | None, plan: Path | None, job: Pa
         {key: whole_number(value) or value for key, value in tags.items()},
         parsed("latency-target", flags["latency_target"], parse_latency_target),
         flags["rehearse"],
+        hosts,
+        parsed("host-counts", flags["host_counts"], partial(parse_host_counts, hosts=len(hosts) or 1)) or (),
+        flags["target_is"],
     )
     changed = overridden(base, overrides)
     # A preset's description tells of its own workloads and length.
-    is_altered = axes or overrides.runtime or overrides.latency_target
+    is_altered = axes or overrides.runtime or overrides.host_counts or overrides.latency_target
     return replace(changed, description="") if plan is None and is_altered else changed
 
 
-def _target(argument: str) -> "TargetSpec":
+def _target(argument: str, is_on_hosts: bool) -> "TargetSpec":
     from fioscope.bench.plan import TargetSpec
 
     label, path = "", argument
@@ -172,11 +193,14 @@ def _target(argument: str) -> "TargetSpec":
         path = os.path.expanduser(path)
     if not path:
         raise UsageError("A target is empty; is a shell variable not set?")
+    if is_on_hosts:  # this machine's files and working directory mean nothing there
+        return TargetSpec(path, label or None)
     is_uri = re.match(r"[a-z+]+://|rbd:", path) and not os.path.lexists(path)
     return TargetSpec(path if is_uri else str(Path(path).absolute()), label or None)
 
 
 def _print_jobs(checked: "Preflight") -> None:
+    from fioscope.bench.hosts.client import client_arguments, job_path
     from fioscope.bench.process import fio_arguments
     from fioscope.model.text import printable
 
@@ -186,5 +210,8 @@ def _print_jobs(checked: "Preflight") -> None:
         kind = checked.plan.steps[slot.step].kind
         jobs.append((job, "" if kind == "sweep" else f"{kind}: "))
     for job, purpose in jobs:
-        click.echo(f"; {purpose}{shlex.join(['fio', *fio_arguments(job)])}")
-        click.echo("\n".join(map(printable, job.text().split("\n"))))
+        arguments = client_arguments(job, checked.fleet) if checked.fleet else fio_arguments(job)
+        click.echo(f"; {purpose}{shlex.join(['fio', *arguments])}")
+        for host, own in (job.by_host or {"": job}).items():
+            text = (f"; {job_path(host)}\n" if host else "") + own.text()
+            click.echo("\n".join(map(printable, text.split("\n"))))

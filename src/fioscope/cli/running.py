@@ -105,7 +105,8 @@ def carry_out(checked: "Preflight", folder: Path, run: "Callable[[Observer], Out
     from fioscope.cli.progress import RunProgress
     from fioscope.readers.manifest import MANIFEST_NAME
 
-    flags = ["--destructive"] * bool(checked.usage) + [
+    needs_leave = bool(checked.usage) or any(each.is_unchecked and each.kind == "directory" for each in checked.targets)
+    flags = ["--destructive"] * needs_leave + [
         f"--allow-option={name}" for name in sorted(checked.permissions.allowed_options)
     ]
     how_to_resume = f"To run what is missing: {shlex.join(['fioscope', 'resume', str(folder), *flags])}"

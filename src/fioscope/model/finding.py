@@ -12,6 +12,7 @@ FALSE_FIGURES = (
 """Reasons why a figure is not the storage's. A plan can declare that it expects them."""
 KINDS = (
     *FALSE_FIGURES,
+    "straggler", "host-scaling",
     "write-cliff", "slowdown", "stall", "iops-at-latency", "latency-target-missed", "crossover", "write-time",
     "shared-pattern", "periodic", "unsettled", "consistency", "heavy-tail",
     "disk-class", "zone-decline", "knee", "scaling",

@@ -53,9 +53,13 @@ def tie_logs(points: Sequence[ReadPoint], logs: Sequence[FoundLog]) -> Ties:
     by_prefix = group_by(reversed(distinct.values()), lambda log: (posixpath.dirname(log.source.name), *log.name[:2]))
     for (folder, prefix, kind), alike in by_prefix.items():
         by_host, folder_host = _claims_on(claims, folder, str(prefix), LOG_OPTIONS[str(kind)])
+        exactly = group_by(
+            (claim for found in by_host.values() for claim in found), lambda claim: claim.placed.entry.host
+        )
         for log in alike:
             host = log.name.host or folder_host
             found = by_host.get(host and _host_key(host), [])
+            found = exactly.get(host) or found
             if not (_tie_shared if log.name.job_number is None else _tie_numbered)(log, host, found, ties):
                 unclaimed.append(log)
     groups = group_by(unclaimed, lambda log: (posixpath.dirname(log.source.name), log.name.prefix, *_shape(log)))

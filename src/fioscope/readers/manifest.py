@@ -53,6 +53,7 @@ class Attempt:
     message: str | None = None
     step: dict[str, Value] = field(default_factory=dict)
     is_skipped: bool = False
+    lacks_hosts: bool = False
 
     def add(self, event: Mapping[str, Any]) -> None:
         self.caveats += [Caveat(str(kind), str(message)) for kind, message in event.get("caveats", ())]
@@ -82,6 +83,7 @@ class Manifest:
                 attempt.status = _one_of(ended["status"], "ok", "failed", "incomplete")
                 attempt.message = ended.get("message") and str(ended["message"])
                 attempt.is_skipped = bool(ended.get("skipped"))
+                attempt.lacks_hosts = bool(ended.get("lacks_hosts"))
                 attempt.add(ended)
         elif event["event"] == "conclusion":
             for concluded in event["attempts"]:

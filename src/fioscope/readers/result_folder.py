@@ -12,6 +12,8 @@ from fioscope.readers.manifest import PROGRESS_NAME, REPORT_NAME, Attempt, Manif
 from fioscope.readers.progress_file import stats_so_far
 
 SUM_LABEL = "sum"
+_NAMING_OPTIONS = ("filename", "uri", "pool", "rbdname", "clientname", "clustername")
+_TOLD_BY_MANIFEST = ("failed", "interrupted", "missing-host")
 _CUT_SHORT = "The run was cut short here; `fioscope resume` measures this point again."
 
 
@@ -58,7 +60,9 @@ def _attempt_points(
     has_logs = any(log.source.size for point in points for log in point.logs)
     caveats = list(attempt.caveats)
     if status == "incomplete":
-        caveats.insert(0, Caveat("interrupted", attempt.message or _CUT_SHORT))
+        caveats.insert(
+            0, Caveat("missing-host" if attempt.lacks_hosts else "interrupted", attempt.message or _CUT_SHORT)
+        )
     elif status == "failed":
         caveats.insert(0, Caveat("failed", attempt.message or "fio failed."))
     elif not points:
@@ -71,10 +75,13 @@ def _attempt_points(
     annotated = []
     for point in points:
         # The scratch file's name differs from run to run, and says nothing.
-        params = {key: value for key, value in point.params.items() if key not in ("filename", "uri")}
-        own = [caveat for caveat in point.caveats if status == "ok" or caveat.kind not in ("failed", "interrupted")]
+        params = {key: value for key, value in point.params.items() if key not in _NAMING_OPTIONS}
+        if attempt.lacks_hosts:
+            params["hosts"] = attempt.params.get("hosts")
+        own = [caveat for caveat in point.caveats if status == "ok" or caveat.kind not in _TOLD_BY_MANIFEST]
         if attempt.step.get("ended") == "settled":  # by our own signal
             own = [caveat for caveat in own if caveat.kind != "interrupted"]
+        logs = (Log(progress, "progress", 1),) if progress and not has_logs and len(points) == 1 else point.logs
         annotated.append(
             point._replace(
                 params={
@@ -82,14 +89,14 @@ def _attempt_points(
                     "target": target.path,
                     **{key: value for key, value in target.tags.items() if key not in params},
                 },
-                stats={} if status == "failed" else point.stats,
+                stats={} if status == "failed" or attempt.lacks_hosts else point.stats,
                 status=point.status if status == "ok" else status,
                 role=attempt.role,
                 repeat=attempt.repeat,
                 expected=attempt.expected,
                 step=attempt.step,
                 caveats=tuple(dict.fromkeys((*caveats, *own))),
-                logs=(Log(progress, "progress", 1),) if progress and not has_logs and len(points) == 1 else point.logs,
+                logs=() if attempt.lacks_hosts else logs,
             )
         )
     return annotated

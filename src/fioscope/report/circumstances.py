@@ -35,6 +35,8 @@ _NAMES = {
     "cpus": "CPU threads",
     "memory_bytes": "RAM",
     "hostname": "Host name",
+    "hosts": "Hosts",
+    "region_bytes": "Region of each host",
     "resumed": "Resumed",
 }
 

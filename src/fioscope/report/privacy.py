@@ -57,6 +57,7 @@ def _secrets(dataset: Dataset) -> Iterator[str | None]:
     for _, facts in dataset.circumstances:
         for value in filter(None, map(facts.get, PRIVATE_FACTS)):
             yield from (str(value), re.sub(r"[^\w.+=-]+", "_", str(value)))
+        yield from (name.rpartition(":")[0] or name for name in str(facts.get("hosts") or "").split(", "))
         yield str(facts.get("hostname") or "").partition(".")[0]
         if match := _NETWORK_SOURCE.match(str(facts.get("mount_source"))):
             yield match[1] or match[2]

@@ -27,6 +27,7 @@ SUMMARIES = {
     "steady-state": "rounds",
     "pts-saturation": "saturation",
     "search": "search",
+    "hosts": "hosts",
 }
 """By the name that a plan gives as `summary`, the module here whose `summarise` takes a `MethodRun`."""
 

@@ -1,0 +1,65 @@
+"""Judges a run on several hosts. fio exits with 0 when one is missing, so they are counted."""
+
+import re
+from collections.abc import Sequence
+
+from fioscope.bench.hosts.client import ClientProcess
+from fioscope.bench.verdict import Verdict, judge, read_points, stopped_early
+from fioscope.model.point import Caveat, Point
+from fioscope.model.text import listed
+from fioscope.model.units import format_duration
+from fioscope.model.workload import group_by
+from fioscope.readers.encoding import decode
+
+_NOTABLE_SKEW = 0.05
+"""Of the runtime. Rates that are added over hosts can be too high by about this share."""
+_REJECTED = re.compile(r"Bad option|failed parsing|dropped|not loadable|failed to load")
+
+
+def judge_hosts(process: ClientProcess) -> Verdict:
+    points, messages = read_points(process.stream.output)
+    verdict = judge(process, (points, messages))
+    if process.was_stopped and not process.is_hung:
+        return verdict._replace(lacks_hosts=bool(_absent(process, points)))
+    said = f"{decode(process.stderr)}\n{messages}"
+    if _REJECTED.search(said) and not process.has_lost_a_host:
+        return verdict if verdict.status == "failed" else Verdict("failed", message="A host has rejected the job.")
+    lost = _absent(process, points)
+    if not lost and not process.is_hung and not any(part.error for point in points for part in point.parts):
+        lost = _cut_short(process, points)
+    if process.has_lost_a_host or (lost and not (process.is_hung and len(lost) == len(process.job.by_host))):
+        who = listed(named) if (named := re.findall(r"host=(\S+) disconnected", said) or lost) else "A host"
+        message = (
+            f"{who} {'hung' if process.is_hung else 'was lost'} during this point, so there is no total; "
+            "`fioscope resume` measures it again."
+        )
+        return Verdict("incomplete", message=message, spoils_target=True, lacks_hosts=True)
+    if verdict.status != "ok" or (skew_s := process.skew_s) is None:
+        return verdict
+    return verdict._replace(skew_s=round(skew_s, 3), caveats=_skew_caveats(skew_s, points, process))
+
+
+def _absent(process: ClientProcess, points: Sequence[Point]) -> list[str]:
+    reported = {part.host for point in points for part in point.parts}
+    return [host for host in process.job.by_host if host not in reported]
+
+
+def _cut_short(process: ClientProcess, points: Sequence[Point]) -> list[str]:
+    """A server that is told to stop still reports what it has."""
+    parts = group_by((part for point in points for part in point.parts if part.stats), lambda part: str(part.host))
+    return [
+        host
+        for host, own in parts.items()
+        if stopped_early(process.job, max(part.stats["total"].runtime_s for part in own))
+    ]
+
+
+def _skew_caveats(skew_s: float, points: Sequence[Point], process: ClientProcess) -> tuple[Caveat, ...]:
+    runtime_s = max(point.stats["total"].runtime_s for point in points)
+    if process.job.role == "prepare" or skew_s <= _NOTABLE_SKEW * runtime_s:
+        return ()
+    message = (
+        f"The hosts ran up to {format_duration(skew_s)} apart in a point of {format_duration(runtime_s)}, "
+        "so the sum of their rates may be too high; a longer --runtime makes that matter less."
+    )
+    return (Caveat("skew", message),)
