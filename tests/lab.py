@@ -3,12 +3,15 @@
 import hashlib
 import os
 import shutil
+import socket
 import subprocess
 import sys
 import time
 from pathlib import Path
 
 import pytest
+
+from fioscope.bench.hosts.network import why_unreachable
 
 MIB = 2**20
 COMMAND = [sys.executable, "-m", "fioscope"]
@@ -117,6 +120,17 @@ class Lab:
         self.as_root("mkfs.ext4", "-q", "-F", "-L", "precious", device)
         return device
 
+    def fio_servers(self, count):
+        """The ports of as many fio servers on loopback."""
+        need("fio")
+        ports = []
+        for _ in range(count):
+            with socket.create_server(("127.0.0.1", 0)) as free:
+                ports.append(free.getsockname()[1])
+            self.background(["fio", f"--server=ip:127.0.0.1,{ports[-1]}"], stdout=subprocess.DEVNULL)
+            wait_for(lambda: not why_unreachable("127.0.0.1", ports[-1]))
+        return ports
+
     def known_device(self, **settings):
         """The URI of a device that behaves as set; see the plugin for the settings."""
         need("nbdkit")
@@ -130,11 +144,11 @@ class Lab:
         need("nbdkit", "fio")
         if "nbd" not in subprocess.run(["fio", "--enghelp"], capture_output=True, text=True).stdout.split():
             pytest.skip("this fio has no nbd engine")
-        socket = self.folder / "nbd.sock"
-        socket.unlink(missing_ok=True)
+        path = self.folder / "nbd.sock"
+        path.unlink(missing_ok=True)
         ready = self.folder / "nbd.pid"
         ready.unlink(missing_ok=True)
-        command = ["nbdkit", "--foreground", "--unix", socket, "--pidfile", ready, *(arguments or ("memory", "32M"))]
+        command = ["nbdkit", "--foreground", "--unix", path, "--pidfile", ready, *(arguments or ("memory", "32M"))]
         server = self.background(command, stderr=subprocess.DEVNULL)
         wait_for(ready.exists)
-        return server, f"nbd+unix:///?socket={socket}"
+        return server, f"nbd+unix:///?socket={path}"

@@ -14,8 +14,13 @@ from cluster import Cluster, finished
 from lab import MIB, checksum, need, wait_for
 
 import fioscope
+from fioscope.bench.host import LocalHost
+from fioscope.bench.hosts.address import hosts_from
 from fioscope.bench.hosts.client import client_arguments
-from fioscope.bench.hosts.network import why_unreachable
+from fioscope.bench.plan import Plan, TargetSpec
+from fioscope.bench.preflight import preflight
+from fioscope.bench.safety import Permissions
+from fioscope.bench.steps import Sweep
 
 QUICKLY = ("--runtime", "1s", "--ramp", "0", "-o", "out")
 ODD_NAME = """it's "odd" $(touch gotcha) `touch gotcha` a:b"""
@@ -242,19 +247,8 @@ def test_a_killed_fio_server_is_named(lab, cluster):
     assert [(point["status"], point["total"]) for point in ask(lab, "table")["points"]] == [("incomplete", None)]
 
 
-def loopback_servers(lab, count):
-    need("fio")
-    ports = []
-    for _ in range(count):
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            ports.append(free.getsockname()[1])
-        lab.background(["fio", f"--server=ip:127.0.0.1,{ports[-1]}"], stdout=subprocess.DEVNULL)
-        wait_for(lambda: not why_unreachable("127.0.0.1", ports[-1]))
-    return ports
-
-
 def test_servers_on_one_machine_keep_their_own_logs(lab):
-    ports = loopback_servers(lab, 2)
+    ports = lab.fio_servers(2)
     Path("hosts").write_bytes(f"\ufeff# two\r\n127.0.0.1,{ports[0]}\r\n\r\nfio://127.0.0.1:{ports[1]}\r\n".encode())
     done = lab.run("run", lab.file(), "--host", "hosts", "--set", "rate_iops=100", "--numjobs", "2", *QUICKLY)
     assert done.returncode == 0, done.stderr
@@ -268,14 +262,7 @@ def test_servers_on_one_machine_keep_their_own_logs(lab):
 
 def test_readonly_reaches_every_server(lab):
     """A file that shrinks after the check is one that fio would delete and write anew, even to read it."""
-    from fioscope.bench.host import LocalHost
-    from fioscope.bench.hosts.address import hosts_from
-    from fioscope.bench.plan import Plan, TargetSpec
-    from fioscope.bench.preflight import preflight
-    from fioscope.bench.safety import Permissions
-    from fioscope.bench.steps import Sweep
-
-    (port,) = loopback_servers(lab, 1)
+    (port,) = lab.fio_servers(1)
     files = [lab.file(f"data{number}") for number in (1, 2)]
     hosts = hosts_from([f"fio://127.0.0.1:{port}", f"fio://localhost:{port}"])
     checked = preflight(

@@ -22,7 +22,7 @@ from fioscope.readers.fio_options import is_on
 
 _STARTED = re.compile(rb"^<[^>\n]*> Starting \d+ (?:thread|process)", re.MULTILINE)
 _ENDED = re.compile(rb"^<[^>\n]*> $", re.MULTILINE)
-_LOST = re.compile(rb"host=\S+ disconnected|failed to connect|fio: connect|timed out")
+_LOST = re.compile(rb"^(?:client: host=\S+ disconnected|fio: connect[:;]|fio: client \S+ timed out)", re.MULTILINE)
 _SENDING_LOGS_S = 0.5
 """Allowed for each host, after the job."""
 

@@ -28,9 +28,10 @@ def judge_hosts(process: ClientProcess) -> Verdict:
     if not lost and not process.is_hung and not any(part.error for point in points for part in point.parts):
         lost = _cut_short(process, points)
     if process.has_lost_a_host or (lost and not (process.is_hung and len(lost) == len(process.job.by_host))):
-        who = listed(named) if (named := re.findall(r"host=(\S+) disconnected", said) or lost) else "A host"
+        lost = re.findall(r"host=(\S+) disconnected", said) or lost or ["A host"]
+        fate = "hung" if process.is_hung else "were lost" if len(lost) > 1 else "was lost"
         message = (
-            f"{who} {'hung' if process.is_hung else 'was lost'} during this point, so there is no total; "
+            f"{listed(lost)} {fate} during this point, so there is no total; "
             "`fioscope resume` measures it again."
         )
         return Verdict("incomplete", message=message, spoils_target=True, lacks_hosts=True)
