@@ -30,10 +30,7 @@ def judge_hosts(process: ClientProcess) -> Verdict:
     if process.has_lost_a_host or (lost and not (process.is_hung and len(lost) == len(process.job.by_host))):
         lost = re.findall(r"host=(\S+) disconnected", said) or lost or ["A host"]
         fate = "hung" if process.is_hung else "were lost" if len(lost) > 1 else "was lost"
-        message = (
-            f"{listed(lost)} {fate} during this point, so there is no total; "
-            "`fioscope resume` measures it again."
-        )
+        message = f"{listed(lost)} {fate} during this point, so there is no total; `fioscope resume` measures it again."
         return Verdict("incomplete", message=message, spoils_target=True, lacks_hosts=True)
     if verdict.status != "ok" or (skew_s := process.skew_s) is None:
         return verdict
