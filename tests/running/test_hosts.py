@@ -1,5 +1,6 @@
 """Runs on several hosts, over real sshd and real fio servers."""
 
+import fcntl
 import json
 import os
 import shutil
@@ -130,7 +131,9 @@ def test_a_lost_host_leaves_no_total_and_resume_repeats_the_point(lab, cluster):
     assert not list(target.iterdir())
 
 
-@pytest.mark.parametrize("ending", ["kill", pytest.param("drop", marks=pytest.mark.full), "interrupt"])
+@pytest.mark.parametrize(
+    "ending", ["kill", pytest.param("drop", marks=pytest.mark.full), pytest.param("interrupt", marks=pytest.mark.full)]
+)
 def test_servers_are_private_and_go_however_the_run_ends(lab, ending):
     cluster = Cluster(lab, 1)
     target = lab.directory()
@@ -258,6 +261,29 @@ def test_servers_on_one_machine_keep_their_own_logs(lab):
     assert {log.host for log in point.logs} == {f"127.0.0.1:{port}" for port in ports}
     (share,) = ask(lab, "table", "--where", f"host=127.0.0.1:{ports[1]}")["points"]
     assert share["read"]["iops"] == pytest.approx(200, rel=0.15)
+
+
+@pytest.mark.full
+def test_a_wrong_clock_does_not_shift_a_hosts_logs(lab):
+    hosts = [f"--host=fio://127.0.0.1:{port}" for port in lab.fio_servers(2)]
+    assert lab.run("run", lab.file(), *hosts, "--set", "rate_iops=100", "--runtime", "6s", "-o", "out").returncode == 0
+    (path,) = Path("out").glob("*/*/fio.json")
+    entries = list(reported(path.parent).values())
+    for entry, clock_ms in zip(entries, (0, 4000), strict=True):
+        entry["job_start"] = 1_800_000_000_000 + clock_ms
+    path.write_text(json.dumps({"fio version": "fio-3.41", "client_stats": entries}, indent=2))
+    series = next(each for each in ask(lab, "series")["series"] if each["metric"] == "iops")
+    assert series["t_s"][-1] < 7
+    assert "uneven" not in [caveat["kind"] for caveat in ask(lab, "table")["points"][0]["caveats"]]
+
+
+@pytest.mark.full
+def test_a_file_that_another_run_holds_on_a_host_is_refused(lab):
+    cluster, file = Cluster(lab, 1), lab.file()
+    with file.open("rb") as held:
+        fcntl.flock(held, fcntl.LOCK_EX)
+        done = cluster.run("run", file, *cluster.ssh_servers(), "--rw", "read", *QUICKLY)
+    assert (done.returncode, "is held by another run" in done.stderr) == (3, True)
 
 
 def test_readonly_reaches_every_server(lab):

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from fioscope.model.logs import Log, Source
-from fioscope.model.point import Caveat, Point, common_params
+from fioscope.model.point import Caveat, Point, Value, common_params
 from fioscope.model.stats import merge_directions
 from fioscope.model.workload import group_by
 from fioscope.readers.manifest import PROGRESS_NAME, REPORT_NAME, Attempt, Manifest, TargetRecord
@@ -14,6 +14,7 @@ from fioscope.readers.progress_file import stats_so_far
 SUM_LABEL = "sum"
 _NAMING_OPTIONS = ("filename", "uri", "pool", "rbdname", "clientname", "clustername")
 _TOLD_BY_MANIFEST = ("failed", "interrupted", "missing-host")
+_CLOCK_SLACK_S = 0.25
 _CUT_SHORT = "The run was cut short here; `fioscope resume` measures this point again."
 
 
@@ -73,7 +74,7 @@ def _attempt_points(
         points = [Point(f"{source}#0", "", source, attempt.params, stats)]
 
     annotated = []
-    for point in points:
+    for point in (_without_clock_errors(each, attempt.step.get("skew_s")) for each in points):
         # The scratch file's name differs from run to run, and says nothing.
         params = {key: value for key, value in point.params.items() if key not in _NAMING_OPTIONS}
         if attempt.lacks_hosts:
@@ -100,6 +101,24 @@ def _attempt_points(
             )
         )
     return annotated
+
+
+def _without_clock_errors(point: Point, skew_s: Value) -> Point:
+    """Start times that lie further apart than the hosts were seen to run come from clocks that disagree."""
+    by_host = group_by(point.logs, lambda log: log.host)
+    zeros = {
+        host: min((job.start_s for log in logs for job in log.jobs), default=0.0) for host, logs in by_host.items()
+    }
+    if not isinstance(skew_s, int | float) or max(zeros.values(), default=0.0) <= skew_s + _CLOCK_SLACK_S:
+        return point
+    logs = (
+        log._replace(jobs=tuple(job._replace(start_s=job.start_s - zeros[log.host]) for job in log.jobs))
+        for log in point.logs
+    )
+    lengths = [part.stats["total"].runtime_s for part in point.parts if part.stats]
+    is_even = min(lengths, default=0) >= 0.9 * max(lengths, default=0)
+    caveats = (caveat for caveat in point.caveats if caveat.kind != "uneven" or not is_even)
+    return point._replace(logs=tuple(logs), caveats=tuple(caveats))
 
 
 def _summed(identifier: str, root: str, concurrent: Sequence[Point]) -> Point:
