@@ -113,7 +113,8 @@ def test_a_lost_host_leaves_no_total_and_resume_repeats_the_point(lab, cluster):
     flags = ("--size", "4M", "--set", "rate_iops=100", "--runtime", "3s", "--ramp", "0", "-o", "out")
     run = cluster.start("run", target, *hosts, *flags)
     wait_for(lambda: is_measuring(cluster, "002-*"), 90)
-    cluster.nodes[2].kill("sh", "fio", "sshd")  # as in a crash, it cannot clean up
+    cluster.nodes[2].kill("sh")  # first, so that it cannot clean up, as in a crash
+    cluster.nodes[2].kill("fio", "sshd")
     done = finished(run)
     assert done.returncode == 1
     assert "node2 was lost during this point" in done.stderr
@@ -238,6 +239,34 @@ def test_a_slow_host_is_named(lab, cluster):
     assert "10.77.2.2 lags behind" in done.stdout
 
 
+@pytest.mark.full
+def test_a_host_that_starts_late_shows_as_skew(lab, cluster):
+    need("nbdkit")
+    for number, delay in ((1, 0), (2, 0), (3, 3)):
+        socket_path = lab.folder / f"{number}.sock"
+        lab.background(["nbdkit", "-f", "-U", socket_path, "--filter=delay", "memory", "8M", f"delay-open={delay}"])
+        wait_for(socket_path.exists)
+    target = f"nbd+unix:///?socket={lab.folder}/{{n}}.sock"
+    done = cluster.run("run", target, *cluster.fio_servers(), "--set", "rate_iops=50", "--runtime", "4s", "-o", "out")
+    assert done.returncode == 0, done.stderr
+    (point,) = ask(lab, "table")["points"]
+    assert point["step"]["skew_s"] > 2
+    assert "skew" in [caveat["kind"] for caveat in point["caveats"]]
+
+
+@pytest.mark.full
+def test_a_rehearsal_and_a_search_over_ssh(lab):
+    cluster, target = Cluster(lab, 2), lab.directory()
+    flags = ("--latency-target", "mean=1s", "--iodepth", "2", "--numjobs", "1", "--size", "4M", "--rehearse")
+    run = ("run", target, *cluster.ssh_servers(), *flags, "--host-counts", "1,2", "-o", "out")
+    assert "--client=sock:node2 hosts/node2.fio --readonly" in cluster.run(*run, "--dry-run").stdout
+    done = cluster.run(*run)
+    assert done.returncode == 0, done.stderr
+    assert {point["params"]["hosts"] for point in ask(lab, "table", "--where", "role=rehearsal")["points"]} == {1, 2}
+    assert not list(target.iterdir())
+    wait_for(lambda: not cluster.running("fio", "sh"))
+
+
 def test_a_killed_fio_server_is_named(lab, cluster):
     flags = ("--set", "rate_iops=50", "--iodepth", "1,2", "--runtime", "100s", "-o", "out")
     run = cluster.start("run", lab.file(), *cluster.fio_servers(), *flags)
@@ -292,7 +321,9 @@ def test_readonly_reaches_every_server(lab):
     files = [lab.file(f"data{number}") for number in (1, 2)]
     hosts = hosts_from([f"fio://127.0.0.1:{port}", f"fio://localhost:{port}"])
     checked = preflight(
-        Plan((Sweep(),), (TargetSpec(f"{lab.folder}/data{{n}}"),), hosts=hosts), Permissions(), LocalHost()
+        Plan((Sweep({"runtime": ("1s",)}),), (TargetSpec(f"{lab.folder}/data{{n}}"),), hosts=hosts),
+        Permissions(),
+        LocalHost(),
     )
     (job,) = checked.jobs_on(0)
     os.mkdir("hosts")

@@ -64,15 +64,15 @@ _REMEDIES = (
     ),
     _Remedy(r"Read-only file system", "The target has become read-only: see `dmesg`.", True),
     _Remedy(
+        r"Bad option|failed parsing|dropped", "Check the option's name and value with `fio --cmdhelp=NAME`.", False
+    ),
+    _Remedy(
         r"verify|bad magic",
         "The data read back is not what this job wrote: the storage has changed it, or another job on the same blocks.",
         False,
     ),
     _Remedy(
         r"Input/output error|No data available", "The storage reports errors: see `dmesg` and its SMART data.", False
-    ),
-    _Remedy(
-        r"Bad option|failed parsing|dropped", "Check the option's name and value with `fio --cmdhelp=NAME`.", False
     ),
     _Remedy(r"not supported|trim", "The target does not support this; trims need a block device or NBD.", False),
     _Remedy(

@@ -70,6 +70,8 @@ def describe(params: Params, keys: Sequence[str] = CORE_KEYS) -> str:
     known = {key: value for key in keys if (value := params.get(key)) is not None}
     if "direction" in known and known.get("rw") in (known["direction"], f"rand{known['direction']}"):
         del known["direction"]  # the mode says it
+    if list(keys) == ["hosts"] and known.get("hosts") == 1:  # beside other words, one host goes without saying
+        return "1 host"
     pattern = []
     if "bs" in known:
         pattern.append(format_value("bs", known.pop("bs")))

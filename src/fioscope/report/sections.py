@@ -117,7 +117,7 @@ def _whole_run_wishes(points: Sequence[Point], results: Sequence[Point], options
         )
     if has_hosts(results):
         clustered = [point for point in points if 1 < len({part.host for part in point.parts}) < _MOST_HOSTS]
-        yield _Wish("By host", "compare", clustered, [], options._replace(by="host"), metrics, 8, False)
+        yield _Wish("Each host", "compare", clustered, [], options._replace(by="host"), metrics, 8, False)
     yield _Wish("Tail", "tail", results, ["label"], options, most_points=_MOST_POINTS // 4)
     yield _Wish(
         "Distribution", "histogram", results, ["label"], options, most_points=_MOST_POINTS // 8, has_overview=False

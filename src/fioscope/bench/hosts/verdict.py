@@ -7,12 +7,11 @@ from fioscope.bench.hosts.client import ClientProcess
 from fioscope.bench.verdict import Verdict, judge, read_points, stopped_early
 from fioscope.model.point import Caveat, Point
 from fioscope.model.text import listed
-from fioscope.model.units import format_duration
 from fioscope.model.workload import group_by
 from fioscope.readers.encoding import decode
 
-_NOTABLE_SKEW = 0.05
-"""Of the runtime. Rates that are added over hosts can be too high by about this share."""
+_SKEW_PERCENTS = (50, 25, 10, 5)
+"""Of the runtime; the sum of rates can be too high by about that. In steps, so that points share a note."""
 _REJECTED = re.compile(r"Bad option|failed parsing|dropped|not loadable|failed to load")
 
 
@@ -54,10 +53,11 @@ def _cut_short(process: ClientProcess, points: Sequence[Point]) -> list[str]:
 
 def _skew_caveats(skew_s: float, points: Sequence[Point], process: ClientProcess) -> tuple[Caveat, ...]:
     runtime_s = max(point.stats["total"].runtime_s for point in points)
-    if process.job.role == "prepare" or skew_s <= _NOTABLE_SKEW * runtime_s:
+    percent = next((step for step in _SKEW_PERCENTS if skew_s > runtime_s * step / 100), None)
+    if process.job.role == "prepare" or percent is None:
         return ()
     message = (
-        f"The hosts ran up to {format_duration(skew_s)} apart in a point of {format_duration(runtime_s)}, "
+        f"The hosts ran more than {percent} % of the runtime apart, "
         "so the sum of their rates may be too high; a longer --runtime makes that matter less."
     )
     return (Caveat("skew", message),)
