@@ -20,4 +20,6 @@ def test_run_works_when_installed(lab, source):
     subprocess.run(["env/bin/pip", "install", "--quiet", "--no-compile", requirement], check=True)
     command = ["env/bin/fioscope", "run", lab.directory(), "--runtime", "100ms", "--size", "8M", "-o", "out"]
     done = subprocess.run(command, capture_output=True, text=True)
-    assert done.returncode == 0 and "<img" in Path("out/report.html").read_text(), done.stderr
+    assert done.returncode == 0 and "Plotly" in Path("out/report.html").read_text(), done.stderr
+    for old_command in ("fio-plot", "bench-fio"):
+        assert "fioscope" in subprocess.run([f"env/bin/{old_command}", "-h"], capture_output=True, text=True).stdout

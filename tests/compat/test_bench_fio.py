@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 import signal
+import socket
 import sys
 from pathlib import Path
 
@@ -206,3 +207,32 @@ def test_ctrl_c_keeps_what_has_finished_and_no_broken_file(lab):
     process.send_signal(signal.SIGINT)
     assert process.wait(30) == 1 and 1 <= len(points("out")) < 6
     assert all(point["status"] == "ok" and point["read"]["runtime_s"] >= 2 for point in points("out"))
+
+
+def test_remote_hosts_get_the_same_job_and_fios_own_names(lab):
+    first, second = lab.fio_servers(2)
+    write("hosts", f"127.0.0.1,{first}\n127.0.0.1,{second}\n")
+    before = checksum(lab.file())
+    bench_fio(f"{CALLS['remote']} {lab.folder}/data.bin")
+    entries = json.loads(Path("out/data.bin/4k/randread-1-1.json").read_text())["client_stats"]
+    assert [(entry["jobname"], entry["read"]["io_bytes"] // MIB) for entry in entries] == [
+        ("FIOJOB", 1),
+        ("FIOJOB", 1),
+        ("All clients", 2),
+    ]
+    assert f"data.bin/4k/randread-iodepth-1-numjobs-1_bw.1.log.127.0.0.1:{second}" in tree("out")
+    bench_fio(f"-m randwrite {CALLS['remote']} {lab.folder}/data.bin", 1)
+    assert checksum("data.bin") == before
+
+
+def test_a_host_that_is_down_is_found_even_in_a_dry_run():
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        write("hosts", f"127.0.0.1,{silent.getsockname()[1]}\n")
+        assert "127.0.0.1" in bench_fio(f"--dry-run {CALLS['remote']} /data", 1).out
+        bench_fio(f"--dry-run {CALLS['remote'].replace('--remote-checks', '')} /data")
+
+
+def test_an_rbd_image_is_not_written_without_leave():
+    assert "--ceph-pool" in bench_fio(CALLS["rbd"]).out
+    bench_fio(f"{CALLS['rbd']} -m randwrite", 1)

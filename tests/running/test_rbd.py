@@ -11,6 +11,7 @@ import pytest
 from lab import MIB, wait_for
 
 import fioscope
+from fioscope.compat.main import bench_fio_status
 
 POOL = os.environ.get("FIOSCOPE_TEST_POOL")
 QUICKLY = ("--runtime", "2s", "--ramp", "0", "-o", "out")
@@ -92,3 +93,12 @@ def test_hosts_write_regions_or_images_of_their_own(lab, is_shared):
     written, blank = b"\xab" * 4 * MIB, bytes(4 * MIB)
     expected = [(written + blank) * 2, blank * 4] if is_shared else [written + blank * 3] * 2
     assert [rbd("export", image, "-") for image in images] == expected
+
+
+def test_bench_fio_on_an_image():
+    name = new_image(os.urandom(16 * MIB)).partition("/")[2]
+    words = f"-d {name} -t rbd -e rbd -P {POOL} -o out --iodepth 4 --numjobs 1 --runtime 1 -m read randwrite"
+    assert (bench_fio_status(words.split()), Path("out").exists()) == (1, False)
+    assert bench_fio_status([*words.split(), "--destructive"]) == 0
+    [job] = json.loads(Path(f"out/{name}/4k/randwrite-4-1.json").read_text())["jobs"]
+    assert (job["job options"]["rbdname"], job["job options"]["pool"]) == (name, POOL) and job["write"]["total_ios"] > 0

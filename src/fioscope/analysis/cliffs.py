@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fioscope.analysis.levels import Stretch, foot_of_slope, logarithms, stretches
+from fioscope.analysis.links import link_words, links_filled
 from fioscope.analysis.rates import Rate, robust_deviation
 from fioscope.model.finding import Finding
 from fioscope.model.series import Floats
@@ -18,9 +19,6 @@ _CERTAINTY = 4.0
 """Standard errors; high, since the place of the drop was chosen from all places."""
 _SHORTEST = 3
 _JOINED = 12
-_LINKS_GBIT = (1, 2.5, 10)
-_LINK_PAYLOAD = 0.94
-"""What Ethernet, IP and TCP leave of a link's rate."""
 
 
 class Drop(NamedTuple):
@@ -190,11 +188,8 @@ def cliff_findings(rate: Rate, cliffs: Sequence[Drop]) -> Iterator[Finding]:
             f"{f', and recovers at {format_duration(recovered_s)}' if recovered_s else ''}."
         )
         opening = "Until then it" if recovered_s else "With bursts it" if sustained > 1.3 * after else "It"
-        links = [link for link in _LINKS_GBIT if rate.is_bandwidth and sustained >= link * 1e9 / 8 * _LINK_PAYLOAD]
         if rate.is_bandwidth:
-            fills = f"fills a {links[-1]:g} Gbit/s link" if links else "does not fill a 1 Gbit/s link"
-            but = f" but not one of {_LINKS_GBIT[len(links)]:g}" if 0 < len(links) < len(_LINKS_GBIT) else ""
-            message += f" {opening} sustains a mean of {format_bandwidth(sustained)}, which {fills}{but}."
+            message += f" {opening} sustains a mean of {format_bandwidth(sustained)}, which {link_words(sustained)}."
         unit = "bw_bytes" if rate.is_bandwidth else "iops"
         figures = {
             "before_bw_bytes": None,
@@ -209,7 +204,7 @@ def cliff_findings(rate: Rate, cliffs: Sequence[Drop]) -> Iterator[Finding]:
             at_s=rate.time_s(drop.at),
             written_bytes=written,
             recovered_at_s=recovered_s,
-            fills_links_gbit=links,
+            fills_links_gbit=links_filled(sustained) if rate.is_bandwidth else [],
             **figures,
         )
 

@@ -6,16 +6,18 @@ from typing import Literal, NamedTuple
 from fioscope.analysis.intervals import margin
 from fioscope.analysis.runs import Runs, known_metric, runs_of
 from fioscope.model.dataset import Dataset
+from fioscope.model.metrics import Metric
 from fioscope.model.point import Params, Point, Value, common_params
 from fioscope.model.stats import DIRECTIONS
 from fioscope.model.workload import group_by, workload_keys
 
 METRICS = ("iops", "bw_bytes", "lat_mean_ns", "lat_p99_ns")
+_OF_OTHER_TOOLS = ("ops_per_s", "lat_max_ns", "arc_miss_percent", "metadata_miss_percent")
 _FALSE_CHANGE = 0.035
 """Under the 5 % that is promised, since Welch's interval is only approximate for two or three runs."""
 _INCIDENTAL = frozenset({
     "started", "resumed", "target", "filename", "directory", "uri", "device", "mount_source", "offset_increment",
-    "temperature_after_c", "wear_after_percent",
+    "note", "arc_size_bytes", "temperature_after_c", "wear_after_percent",
 })  # fmt: skip
 
 Verdict = Literal["better", "worse", "no-clear-difference", "unknown"]
@@ -41,7 +43,7 @@ class Row(NamedTuple):
 
     @property
     def lower_is_better(self) -> bool:
-        return self.metric.endswith("_ns")
+        return Metric(self.metric).lower_is_better
 
     @property
     def verdict(self) -> Verdict:
@@ -108,6 +110,8 @@ def compare(dataset: Dataset, base_label: str, metrics: Sequence[str] = METRICS)
 def _rows(params: Params, base: Sequence[Point], other: Sequence[Point], metrics: Sequence[str]) -> Iterator[Row]:
     """A metric may have a direction in front, as in `write.iops`."""
     ids = tuple(point.id for point in (*other, *base))
+    if metrics is METRICS and not base[0].is_fio:
+        metrics = (*_OF_OTHER_TOOLS[:1], *metrics, *_OF_OTHER_TOOLS[1:])
     named = [metric.rpartition(".") for metric in metrics]
     for direction in (name for name in DIRECTIONS if name in base[0].stats):
         is_redundant = direction == "total" and len(base[0].data_directions) == 1

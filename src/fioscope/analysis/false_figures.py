@@ -88,6 +88,8 @@ def _unwritten(point: Point, total: IoStats, facts: Facts) -> Reason | None:
 
 
 def _compressible(point: Point, total: IoStats, facts: Facts) -> Reason | None:
+    if facts.get("zfs_compression"):  # the run has judged by the dataset's real settings
+        return _caveat(point, "compressible")
     causes = [key for key in _PATTERN_OPTIONS if _option(point, key)]
     causes += ["buffer_pattern"] * ("buffer_pattern" in point.params)
     if not point.params.get("refill_buffers"):
@@ -219,14 +221,22 @@ _RULES: Mapping[str, Callable[[Point, IoStats, Facts], Reason | None]] = {
     "other-io": _other_io,
     "too-short": _too_short,
     "too-small": _too_small,
+    "no-sync": lambda point, _total, _facts: _caveat(point, "no-sync"),
 }
+
+
+def _told(point: Point, kind: str) -> Reason | None:
+    """Only the reader of another tool sees its runs in order, so it has done the judging."""
+    return _caveat(point, kind, *["no-storage"] * (kind == "cache"))
 
 
 def false_figure_findings(points: Sequence[Point], facts: Facts) -> Iterator[Finding]:
     """For the sound points of one label: a finding for each reason, in the words of its first point."""
     for kind, rule in _RULES.items():
         judged = (
-            (point, rule(point, point.total, facts)) for point in points if point.total and kind not in point.expected
+            (point, rule(point, point.total, facts) if point.is_fio else _told(point, kind))
+            for point in points
+            if point.total and kind not in point.expected
         )
         found = [(point, reason) for point, reason in judged if reason]
         if not found:

@@ -7,6 +7,7 @@ from fioscope.analysis.capacity import capacity_findings
 from fioscope.analysis.false_figures import false_figure_findings
 from fioscope.analysis.hosts import host_findings
 from fioscope.analysis.media import class_findings, drive_of
+from fioscope.analysis.monitors import monitor_findings
 from fioscope.analysis.tails import tail_findings
 from fioscope.model.dataset import Dataset
 from fioscope.model.finding import FALSE_FIGURES, KINDS, Finding, Questions
@@ -40,8 +41,11 @@ def _whole_run_findings(dataset: Dataset, questions: Questions) -> Iterator[Find
     sound = (point for point in dataset.points if point.status == "ok" and point.total)
     for label, points in group_by(sound, lambda point: point.label).items():
         facts = recorded.get(label, {})
-        drive = drive_of(points, facts, questions.media)
         yield from false_figure_findings(points, facts)
+        yield from monitor_findings([point for point in points if not point.is_fio])
+        if not (points := [point for point in points if point.is_fio]):
+            continue
+        drive = drive_of(points, facts, questions.media)
         yield from capacity_findings(points, drive, questions)
         yield from class_findings(points, drive)
         yield from tail_findings(points)

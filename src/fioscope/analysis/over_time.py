@@ -21,7 +21,8 @@ def time_findings(
     """`series` must hold the total direction. `media` is by label, where it is known."""
     findings: list[Finding] = []
     writers = []
-    for rate in filter(None, map(rate_of, group_by(series, lambda each: each.point.id).values())):
+    of_fio = (each for each in series if each.point.is_fio)  # under any other load, a drop means nothing
+    for rate in filter(None, map(rate_of, group_by(of_fio, lambda each: each.point.id).values())):
         cliffs = find_cliffs(rate.values, rate.window_s) if rate.is_write else []
         findings += cliff_findings(rate, cliffs)
         findings += _unevenness(rate, cliffs, media.get(rate.point.label))

@@ -5,7 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from fioscope.bench.extent import in_bytes
 from fioscope.bench.job import Section
+from fioscope.bench.known_options import why_it_writes
 from fioscope.bench.target import Target
+from fioscope.bench.zfs_doubts import zfs_caveats
 from fioscope.model.point import Caveat
 from fioscope.model.units import GIB
 from fioscope.readers.fio_options import is_on, mode_of
@@ -25,8 +27,9 @@ _NULL_ENGINE = Caveat("no-storage", "The null engine does no I/O: these figures 
 
 
 def cache_caveats(sections: Sequence[Section], target: Target, memory_bytes: int | None) -> Iterator[Caveat]:
-    enough = 2 * (memory_bytes or 0)
-    size_flag = f"--size {math.ceil(enough / GIB)}G (twice the RAM)" if enough else "a --size of twice the RAM"
+    arc_bytes = target.zfs.get("arc_max_bytes")
+    cache, enough = ("ARC", 2 * arc_bytes) if isinstance(arc_bytes, int) else ("RAM", 2 * (memory_bytes or 0))
+    size_flag = f"--size {math.ceil(enough / GIB)}G (twice the {cache})" if enough else "a --size of twice the RAM"
     filesystem = target.mount.filesystem if target.mount else ""
     for section in sections:
         options = section.options
@@ -44,6 +47,7 @@ def cache_caveats(sections: Sequence[Section], target: Target, memory_bytes: int
             yield Caveat("cache", message)
         elif (cause := _cache_in_the_way(section, target, filesystem)) and not 0 < enough <= span:
             yield Caveat("cache", f"{cause}, so RAM may have answered instead of the drive; {size_flag} avoids that.")
+        yield from zfs_caveats(options, target.zfs)
         if target.has_holes and "read" in options.get("rw", "read").replace("rw", "read"):
             yield _THIN if target.kind == "rbd" else _HOLES
 
@@ -54,6 +58,8 @@ def _cache_in_the_way(section: Section, target: Target, filesystem: str) -> str 
     is_synced = any(is_on(section.options, key) for key in ("fsync", "fdatasync", "sync"))
     if is_synced and mode_of(section.options.get("rw", "read")) in ("write", "randwrite"):
         return None  # such writes reach the drive however small the file is
+    if target.zfs.get("zfs_primarycache") in ("none", "metadata") and not why_it_writes(section.options):
+        return None
     if not is_on(section.options, "direct"):
         return "I/O was buffered" if target.allows_direct_io else "The file system refuses direct I/O"
     if filesystem == "zfs":

@@ -54,7 +54,12 @@ def target_facts(target: Target, host: Host) -> dict[str, Value]:
             "mount_source": target.mount.source,
             "mount_options": target.mount.options,
         }
-    return facts | (target.device.facts() if target.device else {}) | smart_facts(target, host, "before")
+    return (
+        facts
+        | dict(target.zfs)
+        | (target.device.facts() if target.device else {})
+        | smart_facts(target, host, "before")
+    )
 
 
 def smart_facts(target: Target, host: Host, moment: str) -> dict[str, Value]:

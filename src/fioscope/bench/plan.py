@@ -43,6 +43,9 @@ class Plan:
     """Its jobs get no seed and none of our reporting, and keep the names of their logs. No plan file can ask for it."""
     hosts: tuple[Address, ...] = ()
     """Where it runs, if not on this machine."""
+    size_in_ram: int | None = None
+    """Without `size`: this many times the machine's RAM."""
+    monitor: bool = False
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,7 @@ class Overrides:
     hosts: tuple[Address, ...] = ()
     host_counts: tuple[int, ...] = ()
     on_hosts: str | None = None
+    monitor: bool = False
 
 
 def overridden(plan: Plan, flags: Overrides) -> Plan:
@@ -77,6 +81,7 @@ def overridden(plan: Plan, flags: Overrides) -> Plan:
         steps=tuple(_without_repeats(steps) if flags.axes or flags.latency_target else steps),
         targets=tuple(targets),
         hosts=flags.hosts or plan.hosts,
+        monitor=flags.monitor or plan.monitor,
         size=flags.size or plan.size,
         repeat=flags.repeat or plan.repeat,
         parallel=flags.parallel or plan.parallel,

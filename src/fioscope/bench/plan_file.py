@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import tomllib
 from collections.abc import Mapping
 from importlib import resources
@@ -36,6 +37,7 @@ _PLAN_KEYS = (
     "tags",
     "targets",
     "hosts",
+    "monitor",
     "steps",
     *SHARED_KEYS,
 )
@@ -77,6 +79,7 @@ def plan_from(content: Mapping[str, Any], path: Path) -> Plan:
             raise UsageError("it has nothing to run; add a [[steps]] table.")
         if not 1 <= (repeat := top.get("repeat", int, 1)) <= MOST_REPEATS:
             raise UsageError(f"repeat must be from 1 to {MOST_REPEATS}.")
+        in_ram = re.fullmatch(r"([1-9]\d?) ?x ?RAM", str(top.content.get("size")), re.IGNORECASE)
         return Plan(
             tuple(step_from(step, top, path.parent) for step in steps or [top]),
             tuple(
@@ -84,13 +87,15 @@ def plan_from(content: Mapping[str, Any], path: Path) -> Plan:
                 for table in top.tables("targets", ("path", "label", "tags", "read_only", "is"), "path")
             ),
             top.get("description", str, ""),
-            top.one("size", positive_size),
+            None if in_ram else top.one("size", positive_size),
             repeat,
             top.get("parallel", bool, False),
             _tags(top.table("tags")),
             top.get("writes_optional", bool, False),
             top.get("rehearsal", bool, False),
             hosts=hosts_from(top.each("hosts", str), path.parent),
+            size_in_ram=int(in_ram[1]) if in_ram else None,
+            monitor=top.get("monitor", bool, False),
         )
     except UsageError as error:
         raise UsageError(f"{path}: {error}") from error
@@ -136,7 +141,8 @@ def plan_content(plan: Plan) -> dict[str, Any]:
     return _stated(
         format=FORMAT,
         description=plan.description,
-        size=plan.size and short_size(plan.size),
+        size=short_size(plan.size) if plan.size else plan.size_in_ram and f"{plan.size_in_ram}xRAM",
+        monitor=plan.monitor,
         repeat=plan.repeat,
         parallel=plan.parallel,
         writes_optional=plan.writes_optional,

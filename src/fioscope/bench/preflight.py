@@ -13,10 +13,12 @@ from fioscope.bench.compose import DEFAULT_SCRATCH_BYTES, FILL, Composer, replac
 from fioscope.bench.drive_state import why_not_discarded
 from fioscope.bench.extent import EXTENT_KEYS
 from fioscope.bench.fio import Fio
+from fioscope.bench.fitting import fitted_plan
 from fioscope.bench.host import Host
 from fioscope.bench.hosts.fleet import Fleet
 from fioscope.bench.job import Job, Workload
 from fioscope.bench.known_options import SIDE_FILE_OPTIONS
+from fioscope.bench.monitor import monitored_disks
 from fioscope.bench.plan import Plan, TargetSpec
 from fioscope.bench.rehearsal import seconds_each
 from fioscope.bench.safety import Permissions, overwrites, refusals
@@ -85,7 +87,7 @@ class Preflight:
         """The job that fills a target's scratch file, if that is needed."""
         target = self.targets[index]
         slots = (turn.slot for batch in self.batches for turn in batch if turn.slot.target == index)
-        first = next((slot for slot in slots if not slot.workload.is_fresh), None)
+        first = next((slot for slot in slots if not slot.workload.is_fresh or self.fills(slot)), None)
         if target.kind != "directory" or first is None or self.fills(first):
             return None
         return self.composer.job(FILL, target, 1)
@@ -95,7 +97,8 @@ class Preflight:
         workload = slot.workload
         is_whole = workload.passes and not workload.runtime_s and workload.options.keys().isdisjoint(EXTENT_KEYS)
         covers = self.targets[slot.target].size < (self.plan.size or DEFAULT_SCRATCH_BYTES) + MIB
-        return bool(is_whole and covers and workload.role == "prepare" and workload.options["rw"] == "write")
+        starts_empty = workload.role == "prepare" or (workload.is_fresh and workload.options.get("numjobs") == "1")
+        return bool(is_whole and covers and starts_empty and workload.options["rw"] == "write")
 
     def jobs_on(self, index: int) -> list[Job]:
         return [turn.job for batch in self.batches for turn in batch if turn.slot.target == index]
@@ -122,6 +125,8 @@ def _check_for_hosts(plan: Plan) -> None:
         raise UsageError(f"The sweep goes up to {counted(most, 'host')}, and --host names {len(plan.hosts)}.")
     if not plan.hosts and any(spec.on_hosts for spec in plan.targets):
         raise UsageError("--target-is tells of a target on other hosts; name them with --host.")
+    if plan.hosts and plan.monitor:
+        raise UsageError("--monitor samples only this machine; on other hosts, run `iostat -xt 1` and read its output.")
     if plan.hosts and any(step.runtime and step.runtime.floor_s for step in sweeps):
         raise UsageError(
             "Other hosts report only when a point ends, so it cannot end once it has settled; "
@@ -131,6 +136,10 @@ def _check_for_hosts(plan: Plan) -> None:
 
 def _preflight(plan: Plan, permissions: Permissions, fio: Fio, fleet: Fleet | None, done: Finished | None) -> Preflight:
     host = fio.host
+    here = () if fleet else plan.targets
+    plan = fitted_plan(
+        plan, None if fleet else memory_bytes(host), lambda: (_inspected_here(spec, host) for spec in here)
+    )
     if plan.parallel and len(plan.targets) > 1 and any(isinstance(step, Search) for step in plan.steps):
         raise UsageError("A search gives each target loads of its own, so it cannot run with --parallel.")
     if plan.rehearsal:
@@ -192,6 +201,11 @@ def _preflight(plan: Plan, permissions: Permissions, fio: Fio, fleet: Fleet | No
             reason for job in jobs for reason in refusals(job, target, checked.usage.get(index), permissions)
         ]
         checked.notes += _notes(target, workloads, not asked.targets[index].read_only)
+        checked.notes += [
+            f"On {target.spec.path}: {each.message}" for job in jobs for each in job.caveats if target.zfs
+        ]
+        if plan.monitor and not monitored_disks(target, host):
+            checked.notes.append(f"No disk of this machine is behind {target.spec.path}, so none is monitored.")
         checked.notes += _left_out(checked.schedule, index, workloads)
     if any(isinstance(step, Sweep) and "rwmixread" in step.axes for step in plan.steps) and not any(
         "rwmixread" in each.options for each in workloads

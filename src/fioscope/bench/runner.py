@@ -18,11 +18,12 @@ from fioscope.bench.host import Host
 from fioscope.bench.hosts.client import ClientProcess
 from fioscope.bench.hosts.verdict import judge_hosts
 from fioscope.bench.journal import FILL_STEP, Journal
+from fioscope.bench.monitor import Monitor, monitored_disks
 from fioscope.bench.preflight import Preflight, Turn, refusal
 from fioscope.bench.process import FioProcess, supervise
 from fioscope.bench.safety import overwrites, refusals
 from fioscope.bench.schedule import Slot
-from fioscope.bench.status import Live
+from fioscope.bench.status import Live, Totals
 from fioscope.bench.steps import Remark
 from fioscope.bench.stop_signals import StopSignals
 from fioscope.bench.target import Target, inspect_target
@@ -120,7 +121,7 @@ class Runner:
 
     def _ready_scratch(self, slot: Slot) -> None:
         if slot.workload.is_fresh:
-            self._filled.discard(slot.target)
+            (self._filled.add if self.checked.fills(slot) else self._filled.discard)(slot.target)
             (self.checked.fleet.empty_scratch if self.checked.fleet else empty_scratch)(self.targets[slot.target])
         elif slot.target not in self._filled:
             self._filled.add(slot.target)
@@ -173,6 +174,8 @@ class Runner:
         if verdict.spoils_target or slot.step == FILL_STEP:
             self._spoiled.add(slot.target)
             return
+        if slot.workload.is_fresh:
+            self._filled.discard(slot.target)
         steps, schedule = self.checked.plan.steps, self.checked.schedule
         if steps[slot.step].is_adaptive:
             self._blocked.add(slot.place[:3])
@@ -222,11 +225,17 @@ class Runner:
 
     def _start(self, turn: Turn, folder: str, stack: ExitStack) -> FioProcess:
         path, target = self.folder.begin(folder, turn.job), self.targets[turn.slot.target]
+        host, is_monitored = self.checked.host, self.checked.plan.monitor
+        monitor = Monitor(path, monitored_disks(target, host), bool(target.zfs), host) if is_monitored else None
+
+        def record(totals: Totals) -> None:
+            self.folder.add_progress(folder, totals)
+            if monitor:
+                monitor.sample(totals.time_ms)
+
         start = partial(ClientProcess, fleet=self.checked.fleet) if self.checked.fleet else FioProcess
         try:
-            process = start(
-                self.checked.fio.require(), turn.job, target, path, partial(self.folder.add_progress, folder)
-            )
+            process = start(self.checked.fio.require(), turn.job, target, path, record)
         except OSError as error:
             raise RunError(f"fio cannot be started: {error.strerror}.") from error
         stack.callback(process.close)

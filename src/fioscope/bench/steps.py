@@ -18,6 +18,8 @@ from fioscope.readers.fio_options import is_on, mode_of, whole_number
 
 MOST_POINTS = 20_000
 _REHEARSED_IN_FULL = 16
+RECORD = "record"
+"""As a block size: that of the ZFS dataset under test."""
 AXIS_DEFAULTS = {"rw": "randread", "bs": "4096", "iodepth": "1", "numjobs": "1"}
 AXES = (*AXIS_DEFAULTS, "rwmixread")
 _AXIS_RANGES = {"iodepth": (1, 65536), "numjobs": (1, 4096), "rwmixread": (0, 100)}
@@ -190,6 +192,8 @@ def axis_value(key: str, text: str) -> str:
                 f"{text!r} is not a mode.{did_you_mean(text, MODE_NAMES)} Choose from {', '.join(MODE_NAMES)}."
             )
         return "".join((mode_of(text), *text.partition(":")[1:]))
+    if key == "bs" and text == RECORD:
+        return text
     if key == "bs":
         if not (size := parse_size(text)):
             raise UsageError("a block size cannot be 0.")

@@ -4,7 +4,8 @@ import errno
 import os
 import re
 import stat
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 from fioscope.bench.block_device import BlockDevice
@@ -14,6 +15,7 @@ from fioscope.bench.nbd import parse_uri, query_export
 from fioscope.bench.plan import TargetSpec
 from fioscope.bench.rbd import image_usage, is_thin, parse_rbd, query_image
 from fioscope.bench.usage import Usage, device_usage, file_usage
+from fioscope.bench.zfs_facts import zfs_facts
 from fioscope.model.errors import UsageError, did_you_mean
 from fioscope.model.point import Value
 
@@ -50,6 +52,8 @@ class Target:
     """On a bare fio server, where nothing can be told but its size."""
     has_writer_lock: bool = False
     """An RBD image that only one client at a time can write to."""
+    zfs: Mapping[str, Value] = field(default_factory=dict)
+    """Facts of its dataset, if it is on ZFS."""
     shares: tuple["Share", ...] = ()
     """On other hosts, what each has of it. The fields above then tell of the first one's part."""
 
@@ -139,7 +143,9 @@ def usage_of(target: Target, host: Host) -> Usage:
 
 def with_contents(target: Target, host: Host) -> Target:
     """With what is too slow to find out before every point."""
-    return replace(target, has_holes=is_thin(target.path, target.size, host)) if target.kind == "rbd" else target
+    if target.kind == "rbd":
+        return replace(target, has_holes=is_thin(target.path, target.size, host))
+    return replace(target, zfs=zfs_facts(target.mount, target.device, host))
 
 
 def inspect_target(spec: TargetSpec, host: Host) -> Target:

@@ -7,6 +7,7 @@ from fioscope.charts.axes import WIDE_RANGE, log_axis, value_axis
 from fioscope.charts.description import Axis, Bar
 from fioscope.charts.readings import Reading
 from fioscope.model.metrics import Metric
+from fioscope.model.point import Point
 
 SPREAD_KEY = (
     "Whiskers (cut short if very long) and ±: one standard deviation, "
@@ -24,10 +25,10 @@ def marks_key(readings: Sequence[Reading | None]) -> str:
     return " ".join(text for text, applies in keys if applies)
 
 
-def bar_text(reading: Reading | None, metric: Metric, separator: str | None) -> str:
+def bar_text(reading: Reading | None, metric: Metric, separator: str | None, runs: Sequence[Point] = ()) -> str:
     """The value, and after the separator its spread."""
     if reading is None:
-        return "n/a"
+        return "too fast" if any(caveat.kind == "too-fast" for run in runs for caveat in run.caveats) else "n/a"
     text = metric.format(reading.value)
     if separator is None or reading.spread is None:
         return text

@@ -27,7 +27,7 @@ from fioscope.charts.options import ChartOptions
 from fioscope.charts.readings import Reading, Subject, subject, with_spread
 from fioscope.model.errors import UsageError
 from fioscope.model.finding import Finding
-from fioscope.model.metrics import BANDWIDTH, Metric
+from fioscope.model.metrics import BANDWIDTH, Metric, main_metric
 from fioscope.model.point import Point, Value
 from fioscope.model.workload import LOAD_KEYS, format_value, group_by, key_name
 
@@ -49,6 +49,8 @@ class _Arrangement(NamedTuple):
 def bars_chart(points: Sequence[Point], options: ChartOptions) -> Chart:
     about = subject(points, options, splits_mixes=True)
     x = options.x or next((key for key in swept_keys(about.points) if key != options.by), None)
+    if x is None and not about.points[0].is_fio and options.by != "label":
+        x = "label"
     x = x or ("iodepth" if options.by != "iodepth" else "numjobs")
     by = options.by or _usual_group(about, x)
     everything = facets(about.points, [x, by or x])
@@ -150,6 +152,10 @@ def _colour(arrangement: _Arrangement, point: Point, metric: Metric, steps: Mapp
 def _panel(arrangement: _Arrangement, facet: Facet, metric: Metric) -> tuple[BarPanel, list[Reading | None]]:
     about, x, by, looks_of_groups, findings, options = arrangement
     groups = [group for group in looks_of_groups if not by or any(each.value(by) == group for each in facet.points)]
+    if metric.is_rate and not about.asked:  # seeks have no place among bandwidths
+        facet = facet._replace(
+            points=[each for each in facet.points if each.is_fio or main_metric(each) == metric] or facet.points
+        )
     lost = [point for point in about.unsound if facet.holds(point) and x != "direction"]
     steps = distinct([*facet.points, *lost], x)
     width = 0.8 / len(groups) if len(groups) > 1 else 0.62
@@ -171,7 +177,7 @@ def _panel(arrangement: _Arrangement, facet: Facet, metric: Metric) -> tuple[Bar
     bars = []
     for position, found in cells.items():
         signs = "" if metric.is_latency else bar_signs(findings, found)
-        text = f"{signs} {bar_text(readings[position], metric, chr(10) if is_roomy else None)}".lstrip()
+        text = f"{signs} {bar_text(readings[position], metric, chr(10) if is_roomy else None, found)}".lstrip()
         bar = scale.bar(position, width, readings[position], text, _colour(arrangement, found[0], metric, step_looks))
         bars.append(bar._replace(label=found[0].label, tip=about.tip(found, metrics)))
     gaps = {place(point): point for point in lost if not by or point.value(by) in groups or by == "direction"}

@@ -26,6 +26,7 @@ from fioscope.model.workload import CORE_KEYS, group_by, workload_keys
 
 _MOST_BARS = 48
 _MOST_WORKLOADS = 20
+_MOST_TESTS = 12
 
 _Entries = Mapping[str, tuple[str, Sequence[Point]]]
 """By name: a colour, and the runs behind the bar."""
@@ -41,6 +42,8 @@ def compare_chart(points: Sequence[Point], options: ChartOptions) -> Chart:
     if by:
         contested = [facet for facet in everything if len(distinct(facet.points, by)) > 1] or everything
         most = max(1, min(8 + about.is_split if len(rivals) < 4 else 4, _MOST_BARS // len(rivals)))
+        if not any(point.is_fio for point in about.points):  # a tool's tests belong together
+            most = max(1, min(_MOST_TESTS, 2 * _MOST_BARS // len(rivals)))
         chosen = pick(contested, lambda facet: len(distinct(facet.points, by)), most, both_ends=True)
     else:
         chosen = pick(everything, lambda _: 1, _MOST_WORKLOADS, both_ends=True)
@@ -65,7 +68,7 @@ def compare_chart(points: Sequence[Point], options: ChartOptions) -> Chart:
     return Chart(
         options.title or ("Throughput and latency compared" if by else "Throughput and latency by workload"),
         joined(shared, about.direction_words(filled.values())),
-        [row for row, _ in drawn],
+        _packed([row for row, readings in drawn if any(readings)] or [row for row, _ in drawn]),
         (),
         [*picked_note(chosen, everything), *about.notes, *point_notes(filled.values())],
         marks_key([reading for _, readings in drawn for reading in readings]),
@@ -73,6 +76,14 @@ def compare_chart(points: Sequence[Point], options: ChartOptions) -> Chart:
         11,
         about.problems,
     )
+
+
+def _packed(rows: Sequence[Row]) -> Sequence[Row]:
+    """Many rows of one panel go two abreast."""
+    if len(rows) < 4 or any(len(row.panels) > 1 for row in rows):
+        return rows
+    pairs = [rows[start : start + 2] for start in range(0, len(rows), 2)]
+    return [Row([row.panels[0] for row in pair], max(row.height_in for row in pair)) for pair in pairs]
 
 
 def _own_colour(point: Point, options: ChartOptions) -> str:
@@ -86,7 +97,7 @@ def _rival_key(points: Sequence[Point]) -> str | None:
     """Labels; within one label, an option that was varied, or files that hold the same workload."""
     if labels_compete(points):
         return "label"
-    if varied := [key for key in workload_keys(points) if key not in (*CORE_KEYS, "direction")]:
+    if varied := [key for key in workload_keys(points) if key not in (*CORE_KEYS, "direction", "tool", "test")]:
         return varied[0]
     alike = facets(points, [])
     are_rival_files = len(alike) == 1 and len(distinct(points, "repeat")) == 1 and len(distinct(points, "source")) > 1
@@ -101,13 +112,14 @@ def _row(about: Subject, title: str, entries: _Entries) -> tuple[Row, list[Readi
         readings = [about.reading(runs, metric) for _, runs in entries.values()]
         scale = bar_scale(metric, [readings], 0.5)
         bars = [
-            scale.bar(position, 0.68, reading, bar_text(reading, metric, "  "), colour)._replace(
+            scale.bar(position, 0.68, reading, bar_text(reading, metric, "  ", runs), colour)._replace(
                 label=runs[0].label, tip=about.tip(runs, metrics)
             )
             for position, (reading, (colour, runs)) in enumerate(zip(readings, entries.values(), strict=True))
         ]
         names = [""] * len(entries) if panels else list(entries)
-        axis = scale.axis._replace(label=f"{scale.axis.label}, {'lower' if metric.is_latency else 'higher'} is better")
+        advice = ", lower is better" if metric.lower_is_better else ", higher is better" * metric.is_rate
+        axis = scale.axis._replace(label=scale.axis.label + advice)
         panels.append(BarPanel("" if panels else title, category_axis("", names), axis, bars, is_horizontal=True))
         all_readings += readings
     return Row(panels, 0.32 * len(entries) + 0.1), all_readings

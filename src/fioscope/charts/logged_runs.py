@@ -21,6 +21,14 @@ def logged_runs(
     if not sound:
         raise UsageError(why_no_series(points, []))
     logged = [point for point in sound if kinds is None or any(log.kind in kinds for log in point.logs)] or sound
+    idle = [point for point in logged if "device" in point.params and not point.is_fio and not _load_on(point)]
+    logged = [point for point in logged if not any(point is each for each in idle)] or logged
+    if len(logged) > usual and not any(point.is_fio for point in logged):
+        busiest = {id(point) for point in sorted(logged, key=_load_on, reverse=True)[:usual]}
+        idle, logged = (
+            [point for point in sound if id(point) not in busiest],
+            [point for point in logged if id(point) in busiest],
+        )
     together = list(dict.fromkeys(key for key in ("label", options.by) if key and key != "direction"))
 
     def members(facet: Facet) -> int:
@@ -42,8 +50,14 @@ def logged_runs(
                 run = (point.repeat if is_numbered else point.id.rpartition("/")[2]) if len(runs) > 1 else None
                 chosen.append(Facet({**dict(zip(together, values, strict=True)), **facet.params, "run": run}, [point]))
     notes = picked_note(workloads, everything)
+    if idle and len(logged) < len(sound):
+        notes.append(f"Left out: {counted(len(idle), 'idle or less busy device')}. Choose with --where device=NAME.")
     if len(chosen) > most:
         notes.append(f"Showing the first {most} of {len(chosen)} runs. Choose with --where.")
     if failed := sum(point.status == "failed" for point in points):
         notes.append(f"Left out: {counted(failed, 'failed point')}.")
     return chosen[:most], notes
+
+
+def _load_on(point: Point) -> float:
+    return (point.total.bw_bytes or point.total.iops or 0) if point.total else 0

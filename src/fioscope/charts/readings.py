@@ -8,7 +8,7 @@ from typing import NamedTuple
 from fioscope.charts.choice import results_only
 from fioscope.charts.options import ChartOptions
 from fioscope.model.errors import UsageError
-from fioscope.model.metrics import BANDWIDTH, IOPS, MEAN_LATENCY, Metric, parse_metrics, usual_rate
+from fioscope.model.metrics import BANDWIDTH, IOPS, MEAN_LATENCY, Metric, main_metric, parse_metrics, usual_rate
 from fioscope.model.point import Point, Problem, Value
 from fioscope.model.selection import require_key
 from fioscope.model.splitting import by_direction, by_host
@@ -16,7 +16,7 @@ from fioscope.model.stats import DIRECTIONS, IoStats, merge_stats
 from fioscope.model.text import printable
 from fioscope.model.workload import CORE_KEYS, describe
 
-_TIP_KEYS = (*CORE_KEYS, "host", "direction")
+_TIP_KEYS = (*CORE_KEYS, "host", "direction", "test", "device")
 
 
 class Reading(NamedTuple):
@@ -52,8 +52,10 @@ class Subject(NamedTuple):
         latencies = [metric for metric in self.asked if metric.is_latency]
         if not self.is_alone:
             usual = IOPS if self.direction == "sync" else usual_rate(points)
+            if not any(point.is_fio for point in points):  # their tests may be of several kinds
+                rates = rates or list(dict.fromkeys(map(main_metric, points)))
             rates = rates or [usual if self._has(points, usual, any) else BANDWIDTH if usual == IOPS else IOPS]
-            latencies = latencies or [MEAN_LATENCY]
+            latencies = latencies or [MEAN_LATENCY if self._has(points, MEAN_LATENCY, any) else Metric("lat_max_ns")]
         wanted = [*rates, *(self.known_latency(points, metric) for metric in latencies)]
         return [metric for metric in wanted if self._has(points, metric, any)] or wanted[:1]
 
@@ -84,7 +86,7 @@ class Subject(NamedTuple):
             value = merge_stats(stats).figure(metric.name) if metric.is_latency else fmean(values)
             return None if value is None else Reading(value, (min(values), max(values)), None, len(stats))
         [value] = values
-        spread = None if metric.is_latency else stats[0].rate_spread
+        spread = stats[0].rate_spread if metric.is_rate else None
         latency = {"lat_mean_ns": stats[0].lat, "clat_mean_ns": stats[0].clat}.get(metric.name)
         if latency and latency.stddev_ns is not None and value:
             spread = latency.stddev_ns / value

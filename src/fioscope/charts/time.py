@@ -18,6 +18,7 @@ from fioscope.model.point import Point
 from fioscope.model.series import Series
 from fioscope.model.units import counted, format_duration
 from fioscope.readers.logs.series import why_no_series
+from fioscope.readers.monitor_file import MONITORED
 
 _MOST_RUNS = 12
 _USUAL_RUNS = 8
@@ -47,7 +48,11 @@ def time_chart(points: Sequence[Point], options: ChartOptions) -> Chart:
         notes.append("No percentiles: they take a histogram log, or a latency log with a row per I/O.")
     findings = time_findings(read.series, {}) if options.findings is None else options.findings
     tracks = with_findings(tracks, findings)
-    rows = Panels(tracks, read.metrics, read.percentiles, options).rows()
+    monitored = [each for each in read.series if each.point.is_fio and each.metric in MONITORED]
+    panels = Panels(tracks, read.metrics, read.percentiles, options, monitored)
+    rows = panels.rows()
+    if monitored and not panels.are_overlaid:
+        notes.append("The disks and the CPU are drawn for one or two runs at a time; choose with --where.")
     if not any(panel.lines for panel in _line_panels(rows)):
         longest = format_duration(max(series.end_s for series in read.series))
         raise UsageError(f"Nothing was logged between --from and --to; the logs cover {longest}.")

@@ -7,10 +7,12 @@ from fioscope.charts.axes import time_axis, written_axis
 from fioscope.charts.choice import joined
 from fioscope.charts.description import Axis, Line, LinePanel, Row, colour
 from fioscope.charts.marks import time_marks, time_words
+from fioscope.charts.monitor_panels import monitor_panels
 from fioscope.charts.options import ChartOptions
 from fioscope.charts.time_lines import axis_for, track_line
 from fioscope.charts.tracks import Track, are_unlike
 from fioscope.model.metrics import IOPS, Metric, usual_rate
+from fioscope.model.series import Series
 
 _OWN_SCALE_RATIO = 8
 """A track this much shorter or lower than the largest would be a smudge on the shared axes."""
@@ -22,10 +24,15 @@ class Panels(NamedTuple):
     metrics: Sequence[Metric]
     percentiles: Sequence[Metric]
     options: ChartOptions
+    monitored: Sequence[Series] = ()
+
+    @property
+    def are_overlaid(self) -> bool:
+        return self.options.overlay or len(self.tracks) <= 2 or len({track.point.id for track in self.tracks}) == 1
 
     def rows(self) -> list[Row]:
         points = [track.point for track in self.tracks]
-        if self.options.overlay or len(points) <= 2 or len({point.id for point in points}) == 1:
+        if self.are_overlaid:
             return self._overlaid()
         return self._apart() if are_unlike(points, self.options) else self._side_by_side()
 
@@ -53,9 +60,10 @@ class Panels(NamedTuple):
             panels += [LinePanel("", x, axis_for(metric, lines, 5), lines)] if lines else []
         if is_single:
             panels += self._percentile_panel(x)
+        panels += monitor_panels(self.tracks, self.monitored, x, self.options)
         panels[:-1] = [panel._replace(x=x._replace(label="")) for panel in panels[:-1]]
         panels[:1] = [_marked(panel, self.tracks) for panel in panels[:1]]
-        return [Row([panel], {1: 3.6, 2: 2.3}.get(len(panels), 1.8)) for panel in panels]
+        return [Row([panel], {1: 3.6, 2: 2.3}.get(len(panels), 1.8 if len(panels) < 6 else 1.3)) for panel in panels]
 
     def _percentile_panel(self, x: Axis) -> list[LinePanel]:
         lines = [
@@ -137,7 +145,7 @@ def _strip(title: str, metric: Metric, x: Axis, y: Axis, lines: Sequence[Line], 
     """A low panel, which has room only for a short label."""
     label = y.label.replace(" scale", "")
     if metric != IOPS:
-        short = "Rate" if not metric.is_latency else "Latency" if metric.name == "lat_mean_ns" else metric.short_title
+        short = "Rate" if metric.is_rate else "Latency" if metric.name == "lat_mean_ns" else metric.short_title
         label = label.replace(metric.title, short)
     solid = [line._replace(dash="solid") for line in lines]
     return LinePanel(title, x if names_x else x._replace(label=""), y._replace(label=label), solid)

@@ -15,9 +15,11 @@ from fioscope.model.point import Point, Problem, Value
 from fioscope.model.series import Floats, Series
 from fioscope.model.workload import group_by
 from fioscope.readers.logs.series import Request, read_series
+from fioscope.readers.monitor_file import MONITORED
 
 _FALLBACK_LATENCIES = ("clat_mean_ns", "lat_max_ns", "clat_max_ns", "slat_mean_ns", "clat_p99_ns")
 _DASHES: tuple[Dash, ...] = ("solid", "dashed", "dotted")
+_USUAL_GAUGES = ("arc_miss_percent", "metadata_miss_percent", "arc_size_bytes", "arc_misses_per_s", "busy_percent")
 _USUAL_PERCENTS = (50, 99, 99.9)
 
 
@@ -59,6 +61,7 @@ class Read(NamedTuple):
 def read_logs(points: Sequence[Point], asked: Sequence[Metric], options: ChartOptions) -> Read:
     """Without a metric, both rates and the latency. A rate comes with its latency."""
     rates = [metric for metric in asked if not metric.is_latency] if asked else [IOPS, BANDWIDTH]
+    gauges = [] if asked or all(point.is_fio for point in points) else list(map(Metric, _USUAL_GAUGES))
     choices = [_or_stand_in(metric) for metric in asked if metric.is_latency]
     if not choices and not (asked and options.alone):
         has_total_latency = any(log.kind in ("lat", "progress") for point in points for log in point.logs)
@@ -68,15 +71,15 @@ def read_logs(points: Sequence[Point], asked: Sequence[Metric], options: ChartOp
         has_histograms = all(any(log.kind == "clat_hist" for log in point.logs) for point in points)
         percents = () if asked or not has_histograms else _USUAL_PERCENTS if len(points) == 1 else (99,)
     percent_choices = [_or_stand_in(latency_metric(percent)) for percent in percents]
-    names = [metric.name for metric in rates] + [name for each in (*choices, *percent_choices) for name in each]
+    names = [metric.name for metric in (*rates, *gauges)] + [
+        name for each in (*choices, *percent_choices) for name in each
+    ]
     kinds = {name.partition("_")[0] for each in choices for name in each[:1]}
     for_legend = [f"{kind}_max_ns" for kind in kinds]
     if options.legend_percentile:
         for_legend += [latency_metric(options.legend_percentile).name.replace("lat", kind) for kind in kinds]
-    for_axis = [BANDWIDTH.name] * (options.x == "written")
-    request = Request(
-        options.assumptions, options.window_s, [*names, *for_legend, *for_axis], True, True, options.span_s
-    )
+    more = [BANDWIDTH.name] * (options.x == "written") + sorted(MONITORED) * (not options.alone)
+    request = Request(options.assumptions, options.window_s, [*names, *for_legend, *more], True, True, options.span_s)
     found, problems = read_series(points, request, options.watcher())
 
     coverage = {name: len({series.point.id for series in found if series.metric == name}) for name in names}
@@ -87,6 +90,7 @@ def read_logs(points: Sequence[Point], asked: Sequence[Metric], options: ChartOp
         for groups in (choices, percent_choices)
     )
     metrics = [rate for rate in rates if coverage[rate.name] >= fullest] + latencies
+    metrics += [gauge for gauge in gauges if coverage[gauge.name]][: max(0, 3 - len(metrics))]
     return Read(found, [each for each in dict.fromkeys(metrics) if each not in percentiles], percentiles, problems)
 
 

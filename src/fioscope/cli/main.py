@@ -25,6 +25,7 @@ COMMANDS = (
     "explain",
     "compare",
     "check",
+    "zfs",
     "completion",
 )
 """Each is a module here with a `command`."""

@@ -74,6 +74,7 @@ _FILE = click.Path(readable=False, path_type=Path)
     type=click.Choice(["directory", "separate"]),
     help="What hosts cannot tell: it is a directory, or each host has a file or device of its own there.",
 )
+@click.option("--monitor", is_flag=True, help="Also sample the disks, the CPU and the ARC, to draw under fio's series.")
 @permission_options
 @click.option("--rehearse", is_flag=True, help="Go through every step in miniature, to find mistakes early.")
 @click.option("--dry-run", is_flag=True, help="Print the job files and touch nothing.")
@@ -177,6 +178,7 @@ def _plan(targets: Sequence[str], preset: str | None, plan: Path | None, job: Pa
         hosts,
         parsed("host-counts", flags["host_counts"], partial(parse_host_counts, hosts=len(hosts) or 1)) or (),
         flags["target_is"],
+        flags["monitor"],
     )
     changed = overridden(base, overrides)
     # A preset's description tells of its own workloads and length.

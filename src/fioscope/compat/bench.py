@@ -23,6 +23,8 @@ _HANG_TIMEOUT_S = 60.0
 def main(arguments: list[str]) -> None:
     values = bench_values(arguments)
     _check(values)
+    if values["remote_checks"] and not values["remote"]:
+        tell("Note: --remote-checks is for --remote only.")
 
     from fioscope.bench.fio import Fio
     from fioscope.bench.host import LocalHost

@@ -53,7 +53,7 @@ class Layout:
     def _move(self, source: Path, name: str, run: Run) -> None:
         folder = self._output / name / run.folder
         folder.mkdir(parents=True, exist_ok=True)
-        logs = [path for path in source.iterdir() if path.name not in _RUNNERS_OWN]
+        logs = [path for path in source.iterdir() if path.is_file() and path.name not in _RUNNERS_OWN]
         taken = {run.report, *(path.name for path in logs)}
         for old in [
             path for path in folder.iterdir() if path.name in taken or path.name.startswith(f"{run.log_prefix}_")

@@ -7,15 +7,16 @@ from fioscope.model.point import Value
 
 FALSE_FIGURES = (
     "cache", "unwritten", "compressible", "rate-cap", "depth-not-reached", "cpu-bound", "other-io",
-    "too-short", "too-small",
+    "too-short", "too-small", "no-sync",
 )  # fmt: skip
 """Reasons why a figure is not the storage's. A plan can declare that it expects them."""
 KINDS = (
     *FALSE_FIGURES,
     "straggler", "host-scaling",
+    "slow-disk",
     "write-cliff", "slowdown", "stall", "iops-at-latency", "latency-target-missed", "crossover", "write-time",
     "shared-pattern", "periodic", "unsettled", "consistency", "heavy-tail",
-    "disk-class", "zone-decline", "knee", "scaling",
+    "disk-class", "zone-decline", "knee", "scaling", "arc-misses", "io-size",
 )  # fmt: skip
 """Most important first."""
 

@@ -1,8 +1,9 @@
 """Handles on time logs. They say where a log is and whose it is; nothing here opens one."""
 
+from collections.abc import Mapping, Sequence
 from typing import IO, Literal, NamedTuple, Protocol
 
-LogKind = Literal["iops", "bw", "lat", "clat", "slat", "clat_hist", "progress"]
+LogKind = Literal["iops", "bw", "lat", "clat", "slat", "clat_hist", "progress", "samples", "monitor"]
 
 
 class Source(Protocol):
@@ -35,6 +36,21 @@ class LoggedJob(NamedTuple):
     rates_always_averaged: bool | None = None
 
 
+class Samples(NamedTuple):
+    """What a monitor such as iostat printed, which is little enough to keep in memory."""
+
+    window_s: float
+    columns: Mapping[tuple[str, str], Sequence[float]]
+    """By direction and metric; NaN is a gap."""
+
+    @staticmethod
+    def weight_of(metric: str) -> str | None:
+        """The metric by which a mean of this one is weighted; None for time alone."""
+        if metric.endswith("_miss_percent"):
+            return "arc_reads_per_s"
+        return "iops" if metric in ("lat_mean_ns", "io_size_bytes") else None
+
+
 class Log(NamedTuple):
     source: Source
     kind: LogKind
@@ -45,6 +61,7 @@ class Log(NamedTuple):
     """The job that wrote the file, or those whose rows follow each other in a shared one."""
     later_jobs: int | None = None
     """How many other jobs appended their rows after these; None if the whole file is taken."""
+    samples: Samples | None = None
 
 
 class LogAssumptions(NamedTuple):

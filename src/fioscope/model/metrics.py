@@ -1,13 +1,13 @@
 """The figures that can be drawn, compared and required, and how each is named and scaled."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from fioscope.model.errors import UsageError, did_you_mean
-from fioscope.model.point import Point
+from fioscope.model.point import Point, Value
 from fioscope.model.stats import DIRECTIONS, METRICS, percent_of, percentile_metric
-from fioscope.model.units import DECIMAL, KIB, LATENCY, Scale, format_bandwidth, format_latency, short_count
+from fioscope.model.units import BINARY, DECIMAL, KIB, LATENCY, Scale, scaled, short_count
 
 _SHORT_NAMES = {
     "bw": "bw_bytes", "bandwidth": "bw_bytes", "lat": "lat_mean_ns", "latency": "lat_mean_ns",
@@ -15,9 +15,23 @@ _SHORT_NAMES = {
 }  # fmt: skip
 _PERCENTILE = re.compile(r"(?:(c?lat)_)?p(\d\d?)\.?(\d{0,4}[1-9])?(?:_ns)?")
 _DRAWABLE = [name for name in METRICS if name in ("iops", "bw_bytes") or name.endswith("_ns")]
+_TITLES = {
+    "iops": "IOPS", "bw_bytes": "Bandwidth", "ops_per_s": "Operations a second", "io_size_bytes": "I/O size",
+    "queue_depth": "Queue", "busy_percent": "Busy", "cpu_percent": "CPU", "iowait_percent": "CPU waiting",
+    "used_bytes": "Used", "free_bytes": "Free", "disk_iops": "Disk IOPS", "disk_bw_bytes": "Disk bandwidth",
+    "arc_reads_per_s": "ARC reads a second", "arc_misses_per_s": "ARC misses a second",
+    "arc_miss_percent": "ARC misses", "demand_miss_percent": "Demand misses",
+    "prefetch_miss_percent": "Prefetch misses",
+    "metadata_miss_percent": "Metadata misses", "arc_size_bytes": "ARC size", "arc_target_bytes": "ARC target",
+    "available_bytes": "RAM available", "entries": "Entries", "saved_bytes": "Space saved",
+}  # fmt: skip
+"""Of every metric but latencies. The end of a name tells its unit."""
 _LATENCY_KINDS = {"lat": "latency", "clat": "completion latency", "slat": "submission latency"}
 _STATISTICS = {"mean": "Mean", "stddev": "Deviation of", "min": "Lowest", "max": "Highest"}
+_BONNIE_STREAMS = ("putc", "put_block", "rewrite", "getc", "get_block")
 _STREAMING_BLOCK = 64 * KIB
+_BANDWIDTHS: Scale = [(factor, f"{unit}/s") for factor, unit in DECIMAL]
+_SCALES: Mapping[str, Scale] = {"ns": LATENCY, "bytes": BINARY, "percent": [(1, "%")]}
 
 
 class Metric(NamedTuple):
@@ -44,7 +58,7 @@ class Metric(NamedTuple):
     @property
     def title(self) -> str:
         if not self.is_latency:
-            return "IOPS" if self.name == "iops" else "Bandwidth"
+            return _TITLES[self.name]
         return f"{_STATISTICS.get(self.statistic, self.statistic)} {_LATENCY_KINDS[self.name.partition('_')[0]]}"
 
     @property
@@ -52,18 +66,27 @@ class Metric(NamedTuple):
         return f"{self.name.partition('_')[0]} {self.statistic}".removeprefix("lat ") if self.is_latency else self.title
 
     @property
+    def is_rate(self) -> bool:
+        return self.name in ("iops", "bw_bytes", "ops_per_s")
+
+    @property
+    def lower_is_better(self) -> bool:
+        return self.name.endswith(("_ns", "_percent", "_misses_per_s"))
+
+    @property
     def scale(self) -> Scale | None:
-        if self.name == "iops":
-            return None
-        return LATENCY if self.is_latency else [(factor, f"{unit}/s") for factor, unit in DECIMAL]
+        """None for a count."""
+        if self.name.endswith("bw_bytes"):
+            return _BANDWIDTHS
+        return _SCALES.get(self.name.rpartition("_")[2])
 
     def format(self, value: float) -> str:
-        if self.is_latency:
-            return format_latency(value)
-        return short_count(value) if self.name == "iops" else format_bandwidth(value)
+        if self.name.endswith("_percent"):
+            return f"{value:.{int(value < 9.95)}f} %"
+        return short_count(value) if self.scale is None else scaled(value, self.scale)
 
     def with_unit(self, value: float) -> str:
-        return self.format(value) + " IOPS" * (self.name == "iops")
+        return self.format(value) + {"iops": " IOPS", "ops_per_s": " a second"}.get(self.name, "")
 
 
 IOPS, BANDWIDTH, MEAN_LATENCY = Metric("iops"), Metric("bw_bytes"), Metric("lat_mean_ns")
@@ -79,9 +102,9 @@ def parse_metric(text: str | None) -> tuple[str | None, Metric | None]:
     if (match := _PERCENTILE.fullmatch(name)) and (percent := float(f"{match[2]}.{match[3] or 0}")):
         return direction or None, Metric(percentile_metric(match[1] or "lat", percent))
     name = _SHORT_NAMES.get(name, name)
-    if name not in _DRAWABLE:
+    if name not in _DRAWABLE and name not in _TITLES:
         raise UsageError(
-            f"{text!r} is not a metric.{did_you_mean(name, [*_DRAWABLE, *_SHORT_NAMES])} "
+            f"{text!r} is not a metric.{did_you_mean(name, [*_DRAWABLE, *_SHORT_NAMES, *_TITLES])} "
             f"Choose from {', '.join(_DRAWABLE)}, or a percentile like p99.99; "
             "put `read.` or `write.` in front for one direction."
         )
@@ -99,7 +122,28 @@ def latency_metric(percent: float | None) -> Metric:
     return MEAN_LATENCY if percent is None else Metric(percentile_metric("lat", percent))
 
 
-def usual_rate(points: Sequence[Point]) -> Metric:
+def rate_for(block_size: Value) -> Metric:
     """Bandwidth for large blocks, IOPS for small ones, as data sheets have it."""
-    sizes = [point.params.get("bs") for point in points]
-    return BANDWIDTH if all(isinstance(size, int) and size >= _STREAMING_BLOCK for size in sizes) else IOPS
+    return BANDWIDTH if isinstance(block_size, int) and block_size >= _STREAMING_BLOCK else IOPS
+
+
+def main_metric(point: Point) -> Metric:
+    tool, total = point.params.get("tool"), point.total
+    if point.is_fio:
+        return rate_for(point.params.get("bs"))
+    if tool == "bonnie++":
+        return BANDWIDTH if point.params.get("test") in _BONNIE_STREAMS else Metric("ops_per_s")
+    if total and total.bw_bytes is None and total.gauges:
+        return Metric(
+            next(
+                (name for name in ("arc_miss_percent", "arc_misses_per_s") if name in total.gauges),
+                next(iter(total.gauges)),
+            )
+        )
+    return BANDWIDTH
+
+
+def usual_rate(points: Sequence[Point]) -> Metric:
+    """One for all: IOPS if any is shown by that."""
+    found = dict.fromkeys(map(main_metric, points))
+    return IOPS if IOPS in found else next(iter(found), BANDWIDTH)

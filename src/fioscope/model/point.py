@@ -100,6 +100,10 @@ class Point(NamedTuple):
         return self.stats.get("total")
 
     @property
+    def is_fio(self) -> bool:
+        return self.params.get("tool", "fio") == "fio"
+
+    @property
     def data_directions(self) -> list[str]:
         return [direction for direction in DATA_DIRECTIONS if direction in self.stats]
 

@@ -101,6 +101,8 @@ class Series:
     whole_run: float | None
     """The same metric over the whole log: for a percentile, that of all its I/Os together."""
     caveats: tuple[Caveat, ...] = ()
+    device: str | None = None
+    """The disk, in a series that was sampled beside fio's."""
 
     @property
     def t_s(self) -> Floats:

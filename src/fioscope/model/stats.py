@@ -14,7 +14,7 @@ METRICS = (
     "iops", "bw_bytes",
     "lat_mean_ns", "lat_p50_ns", "lat_p99_ns", "lat_p999_ns", "lat_stddev_ns", "lat_min_ns", "lat_max_ns",
     "clat_mean_ns", "clat_p50_ns", "clat_p99_ns", "clat_p999_ns", "clat_max_ns",
-    "slat_mean_ns", "slat_max_ns", "ios", "io_bytes", "runtime_s",
+    "slat_mean_ns", "slat_max_ns", "ios", "io_bytes", "runtime_s", "ops_per_s",
 )  # fmt: skip
 PERCENTILES = {"p50": 50.0, "p99": 99.0, "p999": 99.9}
 
@@ -39,11 +39,16 @@ class IoStats(NamedTuple):
     ios: int | None
     io_bytes: int | None
     runtime_s: float
+    """0 where a tool does not tell it."""
     lat: Latency | None = None
     clat: Latency | None = None
     slat: Latency | None = None
     rate_spread: float | None = None
     """Standard deviation of the rate over time, as a share of its mean."""
+    ops_per_s: float | None = None
+    """Operations that move no data, such as seeks and creating files."""
+    gauges: Mapping[str, float | None] | None = None
+    """What other tools tell besides, by metric."""
 
     def values(self) -> tuple[float | None, ...]:
         """The figures in the order of `METRICS`."""
@@ -52,7 +57,7 @@ class IoStats(NamedTuple):
             self.iops, self.bw_bytes,
             lat.mean_ns, *lat.percentiles(PERCENTILES.values()), lat.stddev_ns, lat.min_ns, lat.max_ns,
             clat.mean_ns, *clat.percentiles(PERCENTILES.values()), clat.max_ns,
-            slat.mean_ns, slat.max_ns, self.ios, self.io_bytes, self.runtime_s,
+            slat.mean_ns, slat.max_ns, self.ios, self.io_bytes, self.runtime_s or None, self.ops_per_s,
         )  # fmt: skip
 
     def percentile(self, percent: float) -> tuple[float | None, str]:
@@ -63,6 +68,8 @@ class IoStats(NamedTuple):
 
     def figure(self, metric: str) -> float | None:
         """One of `METRICS`, or any other percentile."""
+        if metric not in METRICS and not metric.endswith("_ns"):
+            return (self.gauges or {}).get(metric)
         kind, _, statistic = metric.partition("_")
         latency = getattr(self, kind) or _NO_LATENCY if metric.endswith("_ns") else None
         if latency and (percent := percent_of(metric)) is not None:
@@ -71,14 +78,14 @@ class IoStats(NamedTuple):
         return value
 
     def figures(self) -> dict[str, float | None]:
-        return dict(zip(METRICS, self.values(), strict=True))
+        return dict(zip(METRICS, self.values(), strict=True), **self.gauges or {})
 
 
 def merge_stats(concurrent: Sequence[IoStats]) -> IoStats:
     """The whole of I/O that ran at the same time: rates add, latencies pool."""
     if len(concurrent) == 1:
         return concurrent[0]
-    *amounts, runtimes, lat, clat, slat, _ = zip(*concurrent, strict=True)
+    *amounts, runtimes, lat, clat, slat, _, _, _ = zip(*concurrent, strict=True)
     iops, bandwidth, ios, size = [None if None in values else sum(values) for values in amounts]
     return IoStats(
         iops, bandwidth, ios, size, max(runtimes), merge_latencies(lat), merge_latencies(clat), merge_latencies(slat)

@@ -70,13 +70,13 @@ def unit_for(value: float, scale: Scale) -> tuple[float, str]:
     return next((unit for unit in reversed(scale) if abs(value) >= unit[0] * 0.9995), scale[0])
 
 
-def _scaled(value: float, scale: Scale) -> str:
+def scaled(value: float, scale: Scale) -> str:
     factor, name = unit_for(value, scale)
     return f"{format_number(value / factor)} {name}"
 
 
 def format_latency(nanoseconds: float) -> str:
-    return _scaled(nanoseconds, LATENCY)
+    return scaled(nanoseconds, LATENCY)
 
 
 def format_share(share: float) -> str:
@@ -85,12 +85,12 @@ def format_share(share: float) -> str:
 
 def format_bandwidth(bytes_per_s: float) -> str:
     """In decimal units, as on data sheets."""
-    return f"{_scaled(bytes_per_s, DECIMAL)}/s"
+    return f"{scaled(bytes_per_s, DECIMAL)}/s"
 
 
 def format_size(size: float) -> str:
     factor, name = unit_for(size, BINARY)
-    return f"{size // factor:.0f} {name}" if size % factor == 0 else _scaled(size, BINARY)
+    return f"{size // factor:.0f} {name}" if size % factor == 0 else scaled(size, BINARY)
 
 
 def short_size(size: int) -> str:

@@ -23,6 +23,14 @@ MODE_NAMES = {
     "trimwrite": "sequential trim/write",
     "randtrimwrite": "random trim/write",
 }
+TEST_NAMES = {
+    "putc": "writing bytes", "put_block": "writing blocks", "rewrite": "rewriting", "getc": "reading bytes",
+    "get_block": "reading blocks", "seeks": "seeks", "seq_create": "creating files in order",
+    "seq_stat": "stat of files in order", "seq_del": "deleting files in order",
+    "ran_create": "creating files at random", "ran_stat": "stat of files at random",
+    "ran_del": "deleting files at random",
+}  # fmt: skip
+"""bonnie++'s."""
 MIXED_MODES = frozenset({"rw", "randrw"})
 _KEY_NAMES = {
     "iodepth": "Queue depth",
@@ -34,6 +42,8 @@ _KEY_NAMES = {
     "host": "Host",
     "hosts": "Hosts",
     "direction": "Direction",
+    "test": "Test",
+    "device": "Device",
 }
 
 Item = TypeVar("Item")
@@ -91,7 +101,9 @@ def _phrase(key: str, value: Value) -> str:
         return counted(value, "job")
     if key == "direction":
         return "total" if value == "total" else f"{value}s"
-    if key == "host":
+    if key == "test":
+        return TEST_NAMES.get(str(value), f"test={value}")
+    if key in ("host", "device", "tool", "note"):
         return str(value)
     if key == "hosts":
         return "" if value == 1 else f"{value} hosts"
@@ -103,6 +115,9 @@ def workload_keys(points: Sequence[Point]) -> list[str]:
     keys = list(CORE_KEYS)
     views = ("host", "direction")  # a view may be all that is left of its point, and must still be named
     keys += [key for key in views if points and key in points[0].params]
+    if tools := [point.params for point in points if not point.is_fio]:
+        keys += ["tool"] * (len({point.params.get("tool") for point in points}) > 1)
+        keys += [key for key in ("test", "device") if any(key in params for params in tools)]
     alike = _alike(points, ["label", "role", *keys])
     for key in dict.fromkeys(key for group in alike for point in group for key in point.params):
         if any(len({point.params.get(key) for point in group}) > 1 for group in alike):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from fioscope.model.errors import UnreadableError, UsageError
 from fioscope.model.logs import LogKind, Source
-from fioscope.model.point import Problem
+from fioscope.model.point import Point, Problem
 from fioscope.model.units import format_size
 from fioscope.readers import limits
 from fioscope.readers.encoding import decode
@@ -19,6 +19,7 @@ from fioscope.readers.fio_output import FioOutput, looks_like_fio, parse_output
 from fioscope.readers.gzip_index import GzipSource
 from fioscope.readers.log_names import LogName, parse_log_name
 from fioscope.readers.manifest import MANIFEST_NAME, PROGRESS_NAME, Manifest, is_manifest, parse_manifest
+from fioscope.readers.monitor_file import MONITOR_NAME
 from fioscope.readers.sources import FileSource, MemorySource, opened
 
 STDERR_SUFFIX = ".stderr"
@@ -42,6 +43,8 @@ class Scan:
 
     unnamed_log_kind: LogKind | None = None
     outputs: dict[str, FioOutput] = field(default_factory=dict)
+    tools: dict[str, list[tuple[str, Point]]] = field(default_factory=dict)
+    """The points of other tools, each with the name of its run."""
     stderr: dict[str, str] = field(default_factory=dict)
     logs: list[FoundLog] = field(default_factory=list)
     progress: dict[str, Source] = field(default_factory=dict)
@@ -76,7 +79,9 @@ class Scan:
             self._take_archive(source, head.startswith(b"PK"), named, in_archive)
         elif file_name == MANIFEST_NAME and is_manifest(head):
             self.manifests[posixpath.dirname(source.name)] = parse_manifest(_whole(source, head))
-        elif file_name == PROGRESS_NAME and head.startswith(b"time_ms,read_ios"):
+        elif (file_name == PROGRESS_NAME and head.startswith(b"time_ms,read_ios")) or (
+            file_name == MONITOR_NAME and head.startswith(b"time_ms,clock_ms")
+        ):
             self.progress[source.name] = source
         elif file_name.endswith(STDERR_SUFFIX) and not named:
             self.stderr[source.name.removesuffix(STDERR_SUFFIX)] = decode(head)
@@ -106,12 +111,16 @@ class Scan:
             self._take_unnamed_log(source, text)
         elif is_partial and "\0" not in text and looks_like_fio(_further(source, named)):
             self._take_output(source, decode(_whole(source, head)))
+        elif "\0" not in text and (found := _other_tools(source, head, text)):
+            self.tools[source.name] = found
         elif not text.strip("\0 \t\n") and (named or is_json):
             raise UnreadableError("the file holds only zeros or blanks" if text else "the file is empty")
         elif named and self.unnamed_log_kind:
             self._take_unnamed_log(source, text)
         elif named or (is_json and text.lstrip()[:1] not in "{["):
-            raise UnreadableError(f"it is not fio output; it begins {text.strip()[:60]!r}")
+            raise UnreadableError(
+                f"it is not fio output, nor that of another tool that is read; it begins {text.strip()[:60]!r}"
+            )
         else:
             self.others.append(source.name)
 
@@ -126,6 +135,12 @@ class Scan:
                 "or name it as fio does, like x_iops.1.log"
             )
         self.logs.append(FoundLog(source, LogName(source.name.rpartition("/")[2], kind, None, None)))
+
+
+def _other_tools(source: Source, head: bytes, text: str) -> list[tuple[str, Point]]:
+    from fioscope.readers.tools.registry import may_hold_tools, tool_points
+
+    return tool_points(source, decode(_whole(source, head))) if may_hold_tools(text) else []
 
 
 def _further(source: Source, named: bool) -> str:

@@ -88,6 +88,9 @@ def _members(search: Search, problems: list[Problem]) -> list[_Member]:
         points = [point for point in points if posixpath.dirname(point.source) not in explained]
         own_problems = [problem for problem in own_problems if posixpath.dirname(problem.source) not in explained]
     points = _with_preconditioning_marked(points)
+    for source, found in scan.tools.items():
+        file = (STANDARD_INPUT,) if source == STANDARD_INPUT else set_path(posixpath.splitext(source)[0])
+        members += [_Member(point, (*file, *[name] * bool(name))) for name, point in found]
     problems += sorted(own_problems, key=lambda problem: natural_order(problem.source))
     if search.named is not None and _are_rivals(points, search.named):
         return members + [_Member(point, (*_set_of(point), _stem(point))) for point in points]
@@ -191,5 +194,8 @@ def _nothing_usable(found: Sequence[Search], problems: Sequence[Problem]) -> str
         examples = ", ".join(posixpath.basename(name) for name in others[:5])
         lines.append(f"It holds {counted(len(others), 'other file')} ({examples}{', ...' if len(others) > 5 else ''}).")
     if not problems:
-        lines.append("fioscope reads fio's JSON, text and terse output and its logs, also in .gz, .tar.gz and .zip.")
+        lines.append(
+            "fioscope reads fio's JSON, text and terse output and its logs, and the output of bonnie++, dd, iostat, "
+            "zpool iostat and arcstat; also in .gz, .tar.gz and .zip."
+        )
     return "\n".join(lines)

@@ -9,6 +9,7 @@ from fioscope.model.point import Caveat, Point, Value, common_params
 from fioscope.model.stats import merge_directions
 from fioscope.model.workload import group_by
 from fioscope.readers.manifest import PROGRESS_NAME, REPORT_NAME, Attempt, Manifest, TargetRecord
+from fioscope.readers.monitor_file import MONITOR_NAME
 from fioscope.readers.progress_file import stats_so_far
 
 SUM_LABEL = "sum"
@@ -41,6 +42,10 @@ def run_points(
                 target = manifest.targets[attempt.target]
                 rows = progress.get(f"{folder}/{PROGRESS_NAME}")
                 found.append(_attempt_points(attempt, target, folder, by_folder.get(folder, []), rows))
+                if monitored := progress.get(f"{folder}/{MONITOR_NAME}"):
+                    found[-1] = [
+                        each._replace(logs=(*each.logs, Log(monitored, "monitor", None))) for each in found[-1]
+                    ]
                 if len(batch) > 1:  # the targets may share a disk, and load it on purpose
                     found[-1] = [point._replace(disk_ios=None) for point in found[-1]]
                 yield from (RunPoint(point, target) for point in found[-1])
@@ -140,6 +145,7 @@ def _summed(identifier: str, root: str, concurrent: Sequence[Point]) -> Point:
             log._replace(host=str(number))
             for number, point in enumerate(concurrent if is_whole else ())
             for log in point.logs
+            if log.kind != "monitor"
         ),
         fio_version=concurrent[0].fio_version,
         expected=concurrent[0].expected,

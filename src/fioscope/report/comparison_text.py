@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from fioscope.analysis.comparison import Comparison, Row
-from fioscope.model.metrics import Metric
+from fioscope.model.metrics import Metric, rate_for
 from fioscope.model.point import Point
 from fioscope.model.units import counted
 from fioscope.model.workload import describe, format_value, group_by
@@ -12,7 +12,6 @@ from fioscope.report.table import Table
 
 ONE_RUN_A_SIDE = "With one run on a side, noise cannot be told from change; measure both with --repeat 5."
 _LISTED = 10
-_STREAMING_BLOCK = 65536
 
 
 def comparison_json(comparison: Comparison, points: Sequence[Point]) -> dict[str, Any]:
@@ -71,18 +70,22 @@ def _is_worth_a_line(row: Row) -> bool:
     size = row.params.get("bs")
     if not isinstance(size, int) or row.direction == "sync":
         return True
-    return row.metric != ("iops" if size >= _STREAMING_BLOCK else "bw_bytes")
+    return row.metric not in ("iops", "bw_bytes") or row.metric == rate_for(size).name
 
 
 def change_words(row: Row) -> str:
     """Such as "22 % more IOPS" or "18 % lower latency"."""
     title = Metric(row.metric).title
-    name = title if title == "IOPS" else title.lower().removeprefix("mean ")
+    name = title if title[1].isupper() else title.lower().removeprefix("mean ")
     if abs(row.change) < 0.0005:
         return f"the same {name}"
     if row.change >= 1:
         return f"{row.change + 1:.1f} times the {name}"
-    up, down = ("higher", "lower") if row.lower_is_better else ("more", "fewer" if row.metric == "iops" else "less")
+    up, down = (
+        ("higher", "lower")
+        if row.lower_is_better
+        else ("more", "fewer" if row.metric in ("iops", "ops_per_s") else "less")
+    )
     percent = abs(row.change) * 100
     return f"{percent:.{int(not 2 <= percent < 99)}f} % {up if row.change > 0 else down} {name}"
 

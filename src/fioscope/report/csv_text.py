@@ -42,6 +42,8 @@ def table_csv(points: Sequence[Point]) -> str:
             if stats and id(stats) not in figures:
                 figures[id(stats)] = _number_cells(stats.values())
             cells.append(figures[id(stats)])
+        if table.gauges:
+            cells.append(_number_cells(table.gauge_values(point)))
         cells.append(csv_cells([caveat_text(point.caveats)]) if point.caveats else "")
         lines.append(",".join(cells))
     return "\n".join(lines) + "\n"

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from fioscope.charts.bar_scale import bar_text
 from fioscope.charts.choice import facet_titles, facets
 from fioscope.charts.options import ChartOptions
 from fioscope.charts.readings import Subject, subject
@@ -69,7 +70,8 @@ def headline(points: Sequence[Point], findings: Sequence[Finding]) -> Headline:
 
 
 def _answer(about: Subject, points: Sequence[Point], findings: Sequence[Finding]) -> Answer:
-    rate, *latencies = about.metrics(points)
+    rate, *others = about.metrics(points)
+    latencies = [metric for metric in others if metric.is_latency]
     loads = list(group_by(points, lambda point: tuple(map(point.value, ("hosts", *LOAD_KEYS)))).values())
     runs = max(loads, key=lambda its: reading.value if (reading := about.reading(its, rate)) else -1)
     basis = f"the highest of {len(loads)} loads" * (len(loads) > 1)
@@ -84,11 +86,17 @@ def _answer(about: Subject, points: Sequence[Point], findings: Sequence[Finding]
     if floors:
         basis = f"{format_bandwidth(min(floors))} after its cliff"
     value, cost = about.reading(runs, rate), next((about.reading(runs, latency) for latency in latencies), None)
-    costs = [f"at {format_latency(cost.value)}" if cost else "", describe(runs[0].params, [*LOAD_KEYS, "hosts"])]
+    is_mean = all(latency.statistic == "mean" for latency in latencies)
+    costs = [
+        f"{'at' if is_mean else 'slowest'} {format_latency(cost.value)}" if cost else "",
+        describe(runs[0].params, [*LOAD_KEYS, "hosts"]),
+    ]
     doubts = dict.fromkeys(finding.kind for finding in own if finding.kind in FALSE_FIGURES)
     doubt = f"doubtful: {', '.join(doubts)}" if doubts else "see the caveats" * any(point.caveats for point in runs)
     return Answer(
-        rate.with_unit(value.value) if value else "unknown",
+        (rate.with_unit(value.value) + f" {rate.title}" * (not rate.is_rate))
+        if value
+        else bar_text(None, rate, None, runs),
         ", ".join(filter(None, (*costs, f"mean of {len(runs)} runs" * (len(runs) > 1)))),
         basis,
         doubt,

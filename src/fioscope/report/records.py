@@ -55,7 +55,14 @@ class FlatTable:
         used = {direction for point in points for direction in point.stats}
         self.directions = [direction for direction in DIRECTIONS if direction in used]
         figures = [f"{direction}.{metric}" for direction in self.directions for metric in METRICS]
-        self.columns = [*_POINT_COLUMNS, *self.params, *figures, "caveats"]
+        gauged = (pair for point in points if not point.is_fio for pair in point.stats.items())
+        self.gauges = list({(direction, name): None for direction, stats in gauged for name in stats.gauges or ()})
+        self.columns = [*_POINT_COLUMNS, *self.params, *figures, *map(".".join, self.gauges), "caveats"]
+
+    def gauge_values(self, point: Point) -> list[float | None]:
+        return [
+            stats.figure(name) if (stats := point.stats.get(direction)) else None for direction, name in self.gauges
+        ]
 
     def texts(self, point: Point) -> list[Value]:
         """The cells before the figures."""
@@ -74,7 +81,13 @@ class FlatTable:
         for point in self.points:
             stats = map(point.stats.get, self.directions)
             figures = [value for each in stats for value in (each.values() if each else _UNUSED)]
-            yield dict(zip(self.columns, [*self.texts(point), *figures, caveat_text(point.caveats)], strict=True))
+            yield dict(
+                zip(
+                    self.columns,
+                    [*self.texts(point), *figures, *self.gauge_values(point), caveat_text(point.caveats)],
+                    strict=True,
+                )
+            )
 
 
 def caveat_text(caveats: Iterable[Caveat]) -> str:

@@ -84,12 +84,15 @@ def _wishes(points: Sequence[Point], options: ChartOptions) -> Iterator[_Wish]:
     results = [point for point in whole if point.status == "ok" and point.total]
     if results:
         yield from _whole_run_wishes(whole, results, options)
-    yield _Wish("Over time", "time", logged, ["label"], options, most_points=_MOST_LOGGED_POINTS)
+    yield _Wish("Over time", "time", logged, ["label", "device"], options, most_points=_MOST_LOGGED_POINTS)
     distributed = [point for point in logged if any(log.kind in ("lat", "clat", "clat_hist") for log in point.logs)]
     yield _Wish("Heat map", "heatmap", distributed, [], options, most_points=_MOST_HEAT_MAPS, has_overview=False)
 
 
 def _whole_run_wishes(points: Sequence[Point], results: Sequence[Point], options: ChartOptions) -> Iterator[_Wish]:
+    if not any(point.is_fio for point in results):
+        yield _Wish("Compared", "compare", points, ["label", *facets(points, [])[0].params], options)
+        return
     rates, latencies = _metric_choices(results)
     metrics = [*rates, *latencies[1:]]
     swept = [key for key in swept_keys(results) if key != "rw"]

@@ -19,6 +19,7 @@ def series_json(series: Series) -> dict[str, Any]:
         "params": dict(point.params),
         "direction": series.direction,
         "metric": series.metric,
+        "device": series.device or point.params.get("device"),
         "window_s": series.window_s,
         "whole_run": series.whole_run,
         "t_s": series.t_s.tolist(),
@@ -30,10 +31,23 @@ def series_json(series: Series) -> dict[str, Any]:
 def series_csv(found: Sequence[Series]) -> Iterator[str]:
     """A row for each window, in pieces. A series' caveats stand in its first row."""
     keys = workload_keys([series.point for series in found])
-    yield csv_cells(["point", "label", *keys, "direction", "metric", "t_s", "value", "caveats"]) + "\n"
+    has_disks = any(series.device for series in found)
+    yield (
+        csv_cells(["point", "label", *keys, *["disk"] * has_disks, "direction", "metric", "t_s", "value", "caveats"])
+        + "\n"
+    )
     for series in found:
         point = series.point
-        start = csv_cells([point.id, point.label, *map(point.params.get, keys), series.direction, series.metric])
+        start = csv_cells(
+            [
+                point.id,
+                point.label,
+                *map(point.params.get, keys),
+                *[series.device] * has_disks,
+                series.direction,
+                series.metric,
+            ]
+        )
         rows = [
             f"{start},{time},{'' if value is None else value},"
             for time, value in zip(series.t_s.tolist(), _known(series.values), strict=True)

@@ -3,18 +3,31 @@
 import re
 import textwrap
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from fioscope.model.metrics import Metric
 from fioscope.model.point import Point, common_params
 from fioscope.model.stats import IoStats, merge_directions
 from fioscope.model.text import printable
-from fioscope.model.units import format_bandwidth, format_latency, format_number, short_size
+from fioscope.model.units import format_number, short_size
 from fioscope.model.workload import format_value, group_by, workload_keys
 from fioscope.readers.manifest import REPORT_NAME
 
 _HEADINGS = {"iodepth": "depth", "numjobs": "jobs", "rwmixread": "mix"}
 _ALWAYS_SHOWN = ("rw", "bs", "iodepth", "numjobs")
+_FIO_COLUMNS = {
+    "IOPS": "iops",
+    "bandwidth": "bw_bytes",
+    "mean lat": "lat_mean_ns",
+    "p50": "lat_p50_ns",
+    "p99": "lat_p99_ns",
+}
+_OTHER_COLUMNS = {
+    "ops/s": "ops_per_s", "max lat": "lat_max_ns", "I/O size": "io_size_bytes", "queue": "queue_depth",
+    "busy": "busy_percent", "CPU": "cpu_percent", "ARC reads/s": "arc_reads_per_s", "misses/s": "arc_misses_per_s",
+    "misses": "arc_miss_percent", "metadata misses": "metadata_miss_percent", "ARC size": "arc_size_bytes",
+}  # fmt: skip
 _MOST_JOB_ROWS = 8
 _UNKNOWN = "-"
 _STAND_IN = (
@@ -44,7 +57,10 @@ def point_table(points: Sequence[Point]) -> Table:
     """A row for each direction of each point, with numbered notes for the caveats."""
     keys = _shown_keys(points)
     shown = [each for point in points for each in (point, *_unlike_jobs(point))]
-    has_directions = any(len(_directions(point)) > 1 or not point.params.get("rw") for point in points)
+    has_directions = any(
+        len(_directions(point)) > 1 or (point.is_fio and not point.params.get("rw")) for point in points
+    )
+    columns = _figure_columns(points)
     messages = dict.fromkeys(caveat.message for point in points for caveat in point.caveats)
     numbers = {message: number for number, message in enumerate(messages, start=1)}
     has_notes = bool(numbers) or any(point.status != "ok" for point in points)
@@ -53,25 +69,25 @@ def point_table(points: Sequence[Point]) -> Table:
         start = [point.label, *(_cell(point, key) for key in keys)]
         marks = [point.status] * (point.status != "ok") + [f"[{numbers[caveat.message]}]" for caveat in point.caveats]
         for direction in _directions(point) or [""]:
-            figures = _figures(point.stats.get(direction))
+            stats = point.stats.get(direction)
+            figures = [_figure(stats, metric) if stats else _UNKNOWN for metric in columns.values()]
             rows.append([*start, *[direction] * has_directions, *figures, *[" ".join(marks)] * has_notes])
     notes = [f"[{number}] {message}" for message, number in numbers.items()]
-    if any(row[-1 - has_notes].endswith("*") or row[-2 - has_notes].endswith("*") for row in rows):
+    if any(isinstance(cell, Figure) and cell.endswith("*") for row in rows for cell in row[-3 - len(columns) :]):
         notes.insert(0, _STAND_IN)
-    figure_headings = ["IOPS", "bandwidth", "mean lat", "p50", "p99"]
     return Table(
         [
             "label",
             *(_HEADINGS.get(key, key) for key in keys),
             *["I/O"] * has_directions,
-            *figure_headings,
+            *columns,
             *["notes"] * has_notes,
         ],
         [
             False,
             *(all(not isinstance(point.value(key), str) for point in points) for key in keys),
             *[False] * has_directions,
-            *[True] * 5,
+            *[True] * len(columns),
             *[False] * has_notes,
         ],
         rows,
@@ -104,7 +120,7 @@ def _shown_keys(points: Sequence[Point]) -> list[str]:
     keys = [
         key
         for key in workload_keys(points)
-        if key in _ALWAYS_SHOWN
+        if (key in _ALWAYS_SHOWN and any(point.is_fio for point in points))
         or any(point.params.get(key) not in (None, 1 if key == "hosts" else None) for point in points)
     ]
     keys += [
@@ -132,24 +148,23 @@ def _directions(point: Point) -> list[str]:
     return [*data, *(["total"] if len(data) != 1 and point.total else []), *(["sync"] if point.sync else [])]
 
 
-def _figures(stats: IoStats | None) -> list[str]:
-    if stats is None:
-        return [_UNKNOWN] * 5
-    return [
-        _shown(stats.iops, format_number),
-        _shown(stats.bw_bytes, format_bandwidth),
-        _shown(stats.lat and stats.lat.mean_ns, format_latency),
-        *(_percentile(stats, percent) for percent in (50, 99)),
-    ]
+def _figure_columns(points: Sequence[Point]) -> dict[str, Metric]:
+    """fio's always; for other tools, those that they tell."""
+    others = [stats for point in points if not point.is_fio for stats in point.stats.values()]
+    usual = _FIO_COLUMNS if not others or any(point.is_fio for point in points) else {}
+    named = {**_FIO_COLUMNS, **_OTHER_COLUMNS}.items()
+    return {
+        name: Metric(key)
+        for name, key in named
+        if name in usual or any(each.figure(key) is not None for each in others)
+    }
 
 
-def _percentile(stats: IoStats, percent: float) -> str:
-    value, kind = stats.percentile(percent)
-    return _shown(value, lambda value: format_latency(value) + "*" * (kind == "clat"))
-
-
-def _shown(value: float | None, show: Callable[[float], str]) -> str:
-    return _UNKNOWN if value is None else Figure(show(value), value)
+def _figure(stats: IoStats, metric: Metric) -> str:
+    value, kind = stats.percentile(percent) if (percent := metric.percent) else (stats.figure(metric.name), "")
+    if value is None:
+        return _UNKNOWN
+    return Figure((metric.format(value) if metric.scale else format_number(value)) + "*" * (kind == "clat"), value)
 
 
 def as_text(table: Table, width: int = 100) -> str:

@@ -76,7 +76,7 @@ def _panel(panel: Panel, row: Row, chart: Chart) -> Json:
         raise TypeError("A page shows bars3d as a grid; describe that.")
     if isinstance(panel, BarPanel):
         first = row.panels[0]
-        follows = panel.is_horizontal and panel is not first
+        follows = panel.is_horizontal and not any(panel.categories.tick_labels)
         if follows and isinstance(first, BarPanel):  # it needs the names when it does not fit beside the first
             panel = panel._replace(categories=first.categories)
         spec: Json = bar_panel(panel) | {"follows": follows}

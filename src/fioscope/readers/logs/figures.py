@@ -12,14 +12,17 @@ from fioscope.model.stats import IoStats, percent_of
 from fioscope.model.workload import group_by
 from fioscope.readers.logs.series import Request, read_series
 from fioscope.readers.logs.workers import Watch
+from fioscope.readers.monitor_file import MONITORED
 
 
 def with_log_figures(
     points: Sequence[Point], assumptions: LogAssumptions, watch: Watch, metrics: Sequence[str] | None = None
 ) -> tuple[list[Point], list[Problem]]:
     """The points with their gaps filled from their logs. What fio reported itself is never replaced."""
-    read = read_series(points, Request(assumptions, metrics=metrics, with_total=True), watch)
-    by_point = group_by(read.series, lambda series: series.point.id)
+    read = read_series(
+        [point for point in points if point.is_fio], Request(assumptions, metrics=metrics, with_total=True), watch
+    )
+    by_point = group_by((each for each in read.series if each.metric not in MONITORED), lambda series: series.point.id)
     return [_filled(point, by_point.get(point.id, [])) for point in points], read.problems
 
 

@@ -4,8 +4,10 @@ import math
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing
+from itertools import chain
 from typing import NamedTuple
 
+from fioscope.model.errors import UnreadableError
 from fioscope.model.logs import LogAssumptions
 from fioscope.model.point import Caveat, Point, Problem
 from fioscope.model.series import Distribution, Series
@@ -19,8 +21,10 @@ from fioscope.readers.logs.interval_histograms import add_histogram_log
 from fioscope.readers.logs.jobs import LATENCY_KINDS, RATE_KINDS, JobLogs, OpenLog, open_logs
 from fioscope.readers.logs.per_io import Task
 from fioscope.readers.logs.rows import last_time_ms
+from fioscope.readers.logs.samples import sampled_series
 from fioscope.readers.logs.totals import Totals
 from fioscope.readers.logs.workers import Watch, reduce_logs
+from fioscope.readers.monitor_file import MONITORED, monitor_samples
 
 _DEFAULT_WINDOW_MS = 1000
 _CHART_WINDOWS_MS = (10, 20, 50, 100, 200, 500)
@@ -74,8 +78,23 @@ def read_series(points: Sequence[Point], request: Request, watch: Watch = _UNWAT
     found: list[Series] = []
     problems: list[Problem] = []
     for assembly in _assemblies(points, request, watch, problems):
-        found += (series for series in assembly.series() if request.metrics is None or series.metric in request.metrics)
+        its = chain(assembly.series(), _sampled(assembly.point, request, problems))
+        found += (series for series in its if request.metrics is None or series.metric in request.metrics)
     return SeriesRead(found, list(dict.fromkeys(problems)))
+
+
+def _sampled(point: Point, request: Request, problems: list[Problem]) -> Iterator[Series]:
+    for log in point.logs:
+        if log.samples:
+            yield from sampled_series(point, log.samples, request.window_s, request.with_total)
+        elif log.kind == "monitor" and (request.metrics is None or not MONITORED.isdisjoint(request.metrics)):
+            try:
+                by_disk = monitor_samples(log.source)
+            except UnreadableError as error:
+                problems.append(Problem(log.source.name, str(error)))
+                continue
+            for disk, samples in by_disk.items():
+                yield from sampled_series(point, samples, request.window_s, True, disk)
 
 
 def read_distributions(

@@ -21,6 +21,7 @@ SUMMARIES = {
     "sustained-write": "sustained_write",
     "full-device": "full_device",
     "surface": "surface",
+    "nas": "nas",
     "etcd": "etcd",
     "ceph-journal": "ceph_journal",
     "pts": "rounds",

@@ -1,0 +1,71 @@
+"""arcstat, in its columns from before and after OpenZFS 2.2."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from fioscope.readers.tools.sampling import Figures, Sample, clock_in, interval_in, sampled
+from fioscope.readers.tools.transcript import Reading, command_in, note_in, number
+
+_PROGRAM = r"z?arcstat(?:\.p[ly])?"
+_SIGNS = frozenset({"miss", "miss%", "arcsz", "ddread", "hit%", "hits", "dmh%", "mm%"})
+_SIZES = {"arcsz": "arc_size_bytes", "size": "arc_size_bytes", "c": "arc_target_bytes", "avail": "available_bytes"}
+_MISSES = {
+    "arc_miss_percent": ("miss%", "hit%"),
+    "demand_miss_percent": ("dm%", "dh%"),
+    "prefetch_miss_percent": ("pm%", "ph%"),
+    "metadata_miss_percent": ("mm%", "mh%"),
+}
+_KINDS_OF_READ = (("ddread", "ddh%"), ("dmread", "dmh%"), ("pread", "ph%"))
+_CUMULATIVE = 100
+"""A first sample with so many times the reads of any other counts since boot."""
+
+
+def readings(lines: Sequence[str]) -> Iterator[Reading]:
+    name, command = "", ""
+    headings: list[str] = []
+    samples: list[Sample] = []
+    above: list[str] = []
+    for line in lines:
+        words = line.lower().split()
+        if headings and len(words) == len(headings) and (clock := clock_in(words[0])) is not None:
+            samples.append(Sample(clock, {"arc": _figures(dict(zip(headings, words, strict=True)))}))
+            above = []
+        elif (found := command_in(line, _PROGRAM)) or (words[:1] == ["time"] and not _SIGNS.isdisjoint(words)):
+            note = note_in(above)
+            if found or note or words != headings:  # the heading also repeats on each screen
+                yield from _run(name, command, samples)
+                is_same = not found and not samples
+                name, command, samples = note or name * is_same, found or command * is_same, []
+            headings, above = [] if found else words, []
+        else:
+            above.append(line)
+    yield from _run(name, command, samples)
+
+
+def _run(name: str, command: str, samples: Sequence[Sample]) -> list[Reading]:
+    if not samples:
+        return []
+    first, *others = (sample.devices["arc"].get(("total", "arc_reads_per_s")) for sample in samples)
+    # Its first line is empty in newer versions, and holds the totals since boot in older ones.
+    is_false = (
+        bool(others) and first is not None and not 0 < first <= _CUMULATIVE * max(1, *(each or 0 for each in others))
+    )
+    return sampled(name, samples, {"arc": {"tool": "arcstat", "note": name or None}}, interval_in(command), is_false)
+
+
+def _figures(cells: Mapping[str, str]) -> Figures:
+    """Counts are in thousands, sizes in KiB."""
+    counts = {key: value for key, text in cells.items() if (value := number(text, 1000)) is not None}
+    found = {metric: number(cells[key]) for key, metric in _SIZES.items() if key in cells}
+    found |= {"arc_reads_per_s": counts.get("read"), "arc_misses_per_s": counts.get("miss")}
+    if counts.get("read") != 0:
+        for metric, (missed, hit) in _MISSES.items():
+            found[metric] = counts.get(missed, 100 - counts[hit] if hit in counts else None)
+        kinds = {
+            count: (counts[count], 100 - counts[hit]) for count, hit in _KINDS_OF_READ if {count, hit} <= counts.keys()
+        }
+        for count, metric in (("dmread", "metadata_miss_percent"), ("pread", "prefetch_miss_percent")):
+            if count in kinds:
+                found[metric] = kinds[count][1] if kinds[count][0] else None
+        if found["arc_miss_percent"] is None and len(kinds) == 3 and (reads := sum(each for each, _ in kinds.values())):
+            found["arc_miss_percent"] = sum(each * missed for each, missed in kinds.values()) / reads
+    return {("total", metric): value for metric, value in found.items() if value is not None}

@@ -1,0 +1,161 @@
+"""bonnie++ 1.03 to 2.00: its table and its CSV. A point for each test."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from fioscope.model.errors import UnreadableError
+from fioscope.model.latency import Latency
+from fioscope.model.point import Caveat, Value
+from fioscope.model.stats import IoStats
+from fioscope.model.units import KIB
+from fioscope.readers.tools.transcript import Reading, command_in, nanoseconds, note_in, number, shortened
+
+IO_TESTS = ("putc", "put_block", "rewrite", "getc", "get_block", "seeks")
+FILE_TESTS = ("seq_create", "seq_stat", "seq_del", "ran_create", "ran_stat", "ran_del")
+_WITHOUT_PER_CHARACTER = ("put_block", "rewrite", "get_block", "seeks")
+_DIRECTIONS = {"putc": "write", "put_block": "write", "rewrite": "total", "getc": "read", "get_block": "read"}
+_FIGURE = re.compile(r"-?\d{1,12}(?:\.\d+)?[kmg]?|\+{3,5}")
+_SIZE = re.compile(r"(.*?)(\d{1,9}[MGT])(?::(\d+[kmKM]?))?(?::\d+)*")
+_PROGRESS = re.compile(
+    r"(?:Using uid|Writing |Rewriting|Reading |start 'em|Create files|Stat files|Delete files"
+    r"|done\b|format_version,|name,file_size)"
+)
+_HEADING = re.compile(r"Sequential (?:Output|Create)|-Per Chr-|-Create--|%CP")
+TOO_FAST = Caveat(
+    "too-fast", "Too fast to measure: the test took under half a second. Use a larger size, or more files."
+)
+_COUNT_FOR_RATE = Caveat(
+    "misprint", "This version's table prints the number of files in place of the rate; its CSV line has the rate."
+)
+
+
+@dataclass
+class _Run:
+    note: str
+    machine: str = ""
+    size: str = ""
+    chunk: str = ""
+    files: str = ""
+    concurrency: str = "1"
+    figures: dict[str, tuple[str, str]] = field(default_factory=dict)
+    latencies: dict[str, str] = field(default_factory=dict)
+    is_table: bool = True
+    version: str = ""
+
+
+def readings(lines: Sequence[str]) -> Iterator[Reading]:
+    runs = list(_runs(lines))
+    if not any(run.figures for run in runs) and any(_PROGRESS.match(line.strip()) for line in lines):
+        raise UnreadableError("bonnie++ started but printed no result; it may have been stopped, so run it again")
+    for run in runs:
+        for test, (rate, cpu) in run.figures.items():
+            if rate:
+                yield _reading(run, test, rate, cpu)
+
+
+def _runs(lines: Sequence[str]) -> Iterator[_Run]:
+    run: _Run | None = None
+    above: list[str] = []
+    tests: Sequence[str] = ()
+    for line in map(str.strip, lines):
+        if from_csv := _csv_run(line):
+            is_same = run and run.is_table and not note_in(above) and from_csv.machine.startswith(run.machine[:8])
+            if run and not is_same:
+                yield run
+            from_csv.note = run.note if run and is_same else _name_in(above)
+            run, above = from_csv, []
+        elif "Sequential Output" in line or ("Sequential Create" in line and not _awaits_files(run)):
+            yield from [run] if run else []
+            run, above, tests = _Run(_name_in(above), version="".join(line.split()[1:2])), [], ()
+        elif run and run.is_table and (match := re.match(r"Concurrency\s+(\d+)", line)):
+            run.concurrency = match[1]
+        elif run and run.is_table and line.startswith("Latency"):
+            if len(times := line.split()[1:]) == len(tests):
+                run.latencies.update(zip(tests, times, strict=True))
+        elif run and run.is_table and (found := _table_row(run, line)):
+            tests = found
+        elif run and "-Create--" in line and not run.machine:
+            run.machine = line.partition("-Create--")[0].strip()
+        elif not _HEADING.search(line) and not _PROGRESS.match(line):
+            above.append(line)
+    yield from [run] if run else []
+
+
+def _awaits_files(run: _Run | None) -> bool:
+    return bool(run and run.is_table and not run.files)
+
+
+def _name_in(above: Sequence[str]) -> str:
+    commands = [command for line in above if (command := command_in(line, r"bonnie\+\+"))]
+    return note_in(line for line in above if not command_in(line, r"bonnie\+\+")) or shortened("".join(commands[-1:]))
+
+
+def _table_row(run: _Run, line: str) -> Sequence[str]:
+    """Read from the right, since spaces may have collapsed and a machine's name may hold some."""
+    words = line.split()
+    for tests in (IO_TESTS, _WITHOUT_PER_CHARACTER, FILE_TESTS):
+        start, cells = " ".join(words[: -2 * len(tests)]), words[-2 * len(tests) :]
+        if not start or not all(map(_FIGURE.fullmatch, cells)):
+            continue
+        if tests is FILE_TESTS and (files := re.search(r"(?:^| )(\d+)(?:[:/]\S*)?$", start)):
+            run.files = files[1]
+        elif tests is not FILE_TESTS and (size := _SIZE.fullmatch(start)):
+            run.machine, run.size, run.chunk = size[1].strip(), size[2], size[3] or ""
+        else:
+            continue
+        run.figures.update(zip(tests, zip(cells[::2], cells[1::2], strict=True), strict=True))
+        return tests
+    return ()
+
+
+def _csv_run(line: str) -> _Run | None:
+    """By the number of fields: the header that bonnie++ prints does not fit its own rows."""
+    cells = [cell.strip() for cell in line.split(",")] if 26 <= line.count(",") <= 49 else []
+    if len(cells) in (48, 50) and re.fullmatch(r"[12]\.\d\d\w?", cells[0]):
+        run = _Run("", cells[2], cells[5], cells[6], cells[-29], cells[3], is_table=False)
+        pairs = [*cells[-41:-29], *cells[-24:-12]]
+        run.latencies = dict(zip((*IO_TESTS, *FILE_TESTS), cells[-12:], strict=True))
+    elif len(cells) == 27 and (size := _SIZE.fullmatch(cells[1] or "0M")):
+        run = _Run("", cells[0], size[2], size[3] or "", cells[14].partition(":")[0], is_table=False)
+        pairs = [*cells[2:14], *cells[15:]]
+    else:
+        return None
+    if not all(_FIGURE.fullmatch(cell) for cell in pairs if cell):
+        return None
+    run.figures = dict(zip((*IO_TESTS, *FILE_TESTS), zip(pairs[::2], pairs[1::2], strict=True), strict=True))
+    return run
+
+
+def _reading(run: _Run, test: str, rate_text: str, cpu: str) -> Reading:
+    rate, caveats = number(rate_text), [TOO_FAST] * rate_text.startswith("+")
+    if test in _DIRECTIONS and rate and rate_text[-1].isdigit():
+        rate *= KIB
+    files = int(run.files) * KIB if run.files.isdigit() and test in FILE_TESTS else None
+    if run.is_table and run.version >= "1.98" and files and rate is not None and (rate == files or rate <= 0):
+        rate, caveats = None, [_COUNT_FOR_RATE]
+    slowest = nanoseconds(run.latencies.get(test, "-"))
+    stats = IoStats(
+        None,
+        rate if test in _DIRECTIONS else None,
+        None,
+        None,
+        0,
+        None if slowest is None else Latency(1, None, max_ns=slowest),
+        ops_per_s=None if test in _DIRECTIONS else rate,
+        gauges={"cpu_percent": number(cpu)},
+    )
+    params: dict[str, Value] = {
+        "tool": "bonnie++",
+        "test": test,
+        "note": run.note or None,
+        "machine": run.machine or None,
+    }
+    for key, text in (
+        {"files": str(files or "")}.items() if test in FILE_TESTS else {"size": run.size, "chunk": run.chunk}.items()
+    ):
+        params |= {key: int(value)} if (value := number(text)) else {}
+    params["concurrency"] = int(run.concurrency) if run.concurrency.isdigit() else None
+    return Reading(
+        run.note or run.machine, params, {_DIRECTIONS.get(test, "total"): stats, "total": stats}, tuple(caveats)
+    )

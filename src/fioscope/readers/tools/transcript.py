@@ -1,0 +1,86 @@
+"""What a pasted terminal has around a tool's output: prompts, commands and notes."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from fioscope.model.logs import Samples
+from fioscope.model.point import Caveat, Params, Status
+from fioscope.model.stats import IoStats
+
+LONGEST_LINE = 2000
+_LONGEST_NAME = 120
+_PROMPT = re.compile(r"(?:(?:\([\w.-]+\) )?\[?[\w.-]+@[^$#%❯]{1,200}?|[\w.~/-]{1,40} ?(?=[$#%] ))?([$#%❯]) ?")
+_SETTING_UP = re.compile(r"(?:sudo )?(?:zfs|zpool|mkfs[.\w]*|mount|btrfs|mdadm|hdparm) ")
+_HOUSEKEEPING = re.compile(r"(?:sudo |time )*(?:[./~]|(?:sync|echo|cd|rm|ls|cat|sysctl|purge|sleep|clear|df|su|sh)\b)")
+_DECORATION = re.compile(r"[-=_*~#`\s]*|```\w*|\[/?code\]|</?(?:pre|code)>|(?:real|user|sys)\s+\d.*", re.IGNORECASE)
+_SUFFIXES = "BKMGTPE"
+
+
+class Reading(NamedTuple):
+    """A point, before it has a file and a label."""
+
+    name: str
+    """Of its run: a note or a command above it, or the machine."""
+    params: Params
+    stats: Mapping[str, IoStats]
+    caveats: tuple[Caveat, ...] = ()
+    status: Status = "ok"
+    samples: Samples | None = None
+
+
+class Said(NamedTuple):
+    text: str
+    prompt: str
+    """Its last character; empty without one."""
+
+
+def lines_of(text: str) -> list[str]:
+    """Without the marks of a quotation. Indentation stays."""
+    return [re.sub(r"^(?:> ?)+", "", line[:LONGEST_LINE]).rstrip() for line in text.split("\n")]
+
+
+def said(line: str) -> Said:
+    text = " ".join(line.split())
+    match = _PROMPT.match(text)
+    return Said(text[match.end() :], match[1] if len(match[0]) < 3 else "$") if match else Said(text, "")
+
+
+def command_in(line: str, program: str) -> str | None:
+    """The line's command, if it runs this program. `program` is a pattern."""
+    text, _ = said(line)
+    return (
+        text
+        if re.search(rf"(?:^|[;&|(] ?)(?:(?:sudo|time|nohup|busybox|\w+=\S*) )*(?:\S*/)?{program}(?: |$)", text)
+        else None
+    )
+
+
+def is_setting_up(note: str) -> bool:
+    return bool(_SETTING_UP.match(note))
+
+
+def note_in(lines: Iterable[str]) -> str:
+    """The last of them that is a note, or a command that set the storage up. `#` may start either."""
+    for line in reversed(list(lines)):
+        text, prompt = said(line)
+        is_note = prompt in ("", "#") and not _HOUSEKEEPING.match(text) and not _DECORATION.fullmatch(line.strip())
+        if text and (is_setting_up(text) or is_note):
+            return shortened(text.strip("#*= ").removesuffix(":"))
+    return ""
+
+
+def shortened(name: str) -> str:
+    return name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…"
+
+
+def number(text: str, base: int = 1024) -> float | None:
+    """`28.9M`, `1,5` or `30.3%`; None for anything else."""
+    match = re.fullmatch(r"(-?\d{1,20}(?:[.,]\d{1,12})?)([BKMGTPE]?)%?", text, re.IGNORECASE)
+    return float(match[1].replace(",", ".")) * base ** _SUFFIXES.index(match[2].upper()) if match else None
+
+
+def nanoseconds(text: str) -> float | None:
+    """`9014us` or `2s`; a bare number is nanoseconds."""
+    match = re.fullmatch(r"(\d{1,20}(?:\.\d{1,12})?)(ns|us|ms|s|)", text)
+    return float(match[1]) * {"": 1, "ns": 1, "us": 1e3, "ms": 1e6, "s": 1e9}[match[2]] if match else None

@@ -1,0 +1,1 @@
+"""The arithmetic of RAIDZ capacity and of deduplication tables."""
