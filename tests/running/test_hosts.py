@@ -113,6 +113,9 @@ def test_a_lost_host_leaves_no_total_and_resume_repeats_the_point(lab, cluster):
     flags = ("--size", "4M", "--set", "rate_iops=100", "--runtime", "3s", "--ramp", "0", "-o", "out")
     run = cluster.start("run", target, *hosts, *flags)
     wait_for(lambda: is_measuring(cluster, "002-*"), 90)
+    far = Path(f"/proc/{cluster.nodes[2].processes('sh')[0]}/cwd").readlink()
+    assert far.name.startswith("fioscope-")
+    lab.stack.callback(shutil.rmtree, far)
     cluster.nodes[2].kill("sh")  # first, so that it cannot clean up, as in a crash
     cluster.nodes[2].kill("fio", "sshd")
     done = finished(run)
