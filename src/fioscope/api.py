@@ -5,13 +5,14 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
+from fioscope.charts.kinds import kind_for
 from fioscope.model.dataset import Dataset
 from fioscope.model.errors import UsageError
 from fioscope.model.finding import Finding, Media, Questions
 from fioscope.model.logs import LogAssumptions
 from fioscope.model.point import Point, Problem, Value
 from fioscope.model.selection import parse_condition, select
-from fioscope.model.units import counted, parse_duration
+from fioscope.model.units import counted, parse_window
 from fioscope.readers import load as loader
 from fioscope.readers.arguments import split_argument
 from fioscope.report.records import FlatTable
@@ -73,7 +74,8 @@ class Results:
         """The logs as series, each with the numpy arrays `t_s` and `values`. `window` is seconds, or like "5m"."""
         from fioscope.readers.logs.series import Request, read_series
 
-        request = Request(self._dataset.assumptions, _seconds(window), metric and [metric], direction == "total")
+        window_s = None if window is None else parse_window(window)
+        request = Request(self._dataset.assumptions, window_s, metric and [metric], direction == "total")
         found, problems = read_series(self.points, request)
         _warn(problems)
         return [series for series in found if direction in (None, series.direction)]
@@ -103,8 +105,8 @@ class Results:
         _warn(chart.problems)
         if output is not None:
             path = checked_output(output, CHART_FORMATS)
-            is_flat = (kind, path.suffix.lower()) == ("bars3d", ".html")
-            save_chart(make_chart("grid", dataset, typed) if is_flat else chart, path)
+            saved = kind_for(kind, path)
+            save_chart(chart if saved == kind else make_chart(saved, dataset, typed), path)
         with styled(chart):
             return draw(chart)
 
@@ -122,13 +124,6 @@ def load(*paths: PathLike | Mapping[str, PathLike], logs: LogAssumptions | None 
     dataset = loader.load(arguments, logs or LogAssumptions())
     _warn(dataset.problems)
     return Results(dataset)
-
-
-def _seconds(window: str | float | None) -> float | None:
-    seconds = parse_duration(window) if isinstance(window, str) else window
-    if seconds is not None and not seconds >= 0.001:
-        raise UsageError("A window must be at least 1 ms.")
-    return seconds
 
 
 def _warn(problems: Iterable[Problem]) -> None:

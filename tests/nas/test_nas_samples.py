@@ -54,6 +54,8 @@ def test_dd():
         each["points"] for each in document("explain", NAS / "dd-transcript.txt")["findings"] if each["kind"] == "cache"
     ]
     assert cached == [[found[2]["id"]]]
+    assert found[8]["label"] == f"{found[4]['label']} (2)"  # 10.8 and 180 MB/s are no repeats; 251 and 358 are
+    assert found[3]["label"] == found[1]["label"]
     seconds = [each["total"]["runtime_s"] for each in points(CORPUS / "log2zram")]
     assert seconds == [5.25656, 117.447, 2.52847, 46.5209, 5.0467, 133.154, 2.51461, 46.511]
 

@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import cli
 
-from fioscope.analysis.hosts import host_findings
+from fioscope.analysis.hosts import findings
+from fioscope.analysis.measured import Measured
 from fioscope.bench.compose import Composer
 from fioscope.bench.hosts.address import hosts_from, parse_host_counts
 from fioscope.bench.hosts.shares import as_one, divided, storage_key
@@ -122,7 +123,7 @@ def point(*rates):
     ],
 )
 def test_stragglers(rates, slow):
-    assert [finding.evidence["host"] for finding in host_findings([point(*rates)])] == slow
+    assert [finding.evidence["host"] for finding in findings(Measured([point(*rates)], {}))] == slow
 
 
 @pytest.mark.parametrize(
@@ -136,5 +137,5 @@ def test_stragglers(rates, slow):
     ],
 )
 def test_where_throughput_stops_growing(ceiling, counts, expected):
-    (finding,) = host_findings([point(*[min(1000, ceiling // count)] * count) for count in counts])
+    (finding,) = findings(Measured([point(*[min(1000, ceiling // count)] * count) for count in counts], {}))
     assert finding.evidence["saturated_hosts"] == expected

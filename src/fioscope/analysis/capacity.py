@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from fioscope.analysis.measured import Measured
 from fioscope.analysis.media import Drive, in_flight, is_small_random
 from fioscope.model.errors import UsageError
 from fioscope.model.finding import Finding, LatencyTarget, Questions
@@ -84,11 +85,11 @@ def searched_target(points: Sequence[Point]) -> LatencyTarget | None:
     return None
 
 
-def capacity_findings(points: Sequence[Point], drive: Drive, questions: Questions) -> Iterator[Finding]:
-    """For the sound points of one label."""
+def findings(measured: Measured) -> Iterator[Finding]:
+    points, drive, questions = measured.by_fio, measured.drive, measured.questions
     keys = [key for key in workload_keys(points) if key not in LOAD_KEYS]
-    measured = (point for point in points if point.total and point.total.iops)
-    for family in group_by(measured, lambda point: tuple(map(point.params.get, keys))).values():
+    busy = (point for point in points if point.total and point.total.iops)
+    for family in group_by(busy, lambda point: tuple(map(point.params.get, keys))).values():
         cells = []
         for runs in group_by(family, lambda point: tuple(map(point.params.get, LOAD_KEYS))).values():
             pooled = merge_stats([point.stats["total"] for point in runs])

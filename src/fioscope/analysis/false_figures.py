@@ -1,9 +1,10 @@
 """Reasons why a figure is not the storage's, each with what to change."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
+from fioscope.analysis.measured import Measured
 from fioscope.analysis.media import in_flight
 from fioscope.model.dataset import Facts
 from fioscope.model.errors import UsageError
@@ -230,8 +231,9 @@ def _told(point: Point, kind: str) -> Reason | None:
     return _caveat(point, kind, *["no-storage"] * (kind == "cache"))
 
 
-def false_figure_findings(points: Sequence[Point], facts: Facts) -> Iterator[Finding]:
-    """For the sound points of one label: a finding for each reason, in the words of its first point."""
+def findings(measured: Measured) -> Iterator[Finding]:
+    """One for each reason, in the words of its first point."""
+    points, facts, _ = measured
     for kind, rule in _RULES.items():
         judged = (
             (point, rule(point, point.total, facts) if point.is_fio else _told(point, kind))

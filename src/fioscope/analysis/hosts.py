@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean, median
 from typing import NamedTuple
 
+from fioscope.analysis.measured import Measured
 from fioscope.model.finding import Finding
 from fioscope.model.point import Point
 from fioscope.model.splitting import hosts_in
@@ -36,8 +37,8 @@ class Scale(NamedTuple):
         return f"{format_number(self.iops)} IOPS ({format_bandwidth(self.bw_bytes)}){at}"
 
 
-def host_findings(points: Sequence[Point]) -> Iterator[Finding]:
-    """For the sound points of one label."""
+def findings(measured: Measured) -> Iterator[Finding]:
+    points = measured.by_fio
     if any((hosts_in(point) or 1) > 1 for point in points):
         yield from _stragglers(points)
         for pattern, scales in host_sweeps(points).items():

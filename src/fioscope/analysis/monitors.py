@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from statistics import median
 
+from fioscope.analysis.measured import Measured
 from fioscope.model.finding import Finding
 from fioscope.model.point import Point, Value
 from fioscope.model.stats import IoStats
@@ -19,8 +20,8 @@ _SLOWER, _SLOWER_THAN_ONE = 2, 3
 _FELT_NS = 5e5
 
 
-def monitor_findings(points: Sequence[Point]) -> Iterator[Finding]:
-    """For the sound points of one label."""
+def findings(measured: Measured) -> Iterator[Finding]:
+    points = [point for point in measured.points if not point.is_fio]
     for run in group_by(
         points, lambda point: (point.source, point.params.get("tool"), point.params.get("note"), point.repeat)
     ).values():

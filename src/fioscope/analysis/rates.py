@@ -9,9 +9,10 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from fioscope.analysis.media import in_flight
 from fioscope.model.finding import Finding
+from fioscope.model.metrics import BANDWIDTH, rate_for
 from fioscope.model.point import Point, Value
 from fioscope.model.series import Floats, Series
-from fioscope.model.units import format_bandwidth, format_number
+from fioscope.model.units import MIB, format_bandwidth, format_number
 from fioscope.model.workload import describe
 
 
@@ -32,13 +33,13 @@ class Rate:
 
     def ios_per_window(self, rate: float) -> float:
         """With a log of bandwidth alone, as few as large blocks would make."""
-        return rate * self.window_s / ((self.bytes_per_io or 2**20) if self.is_bandwidth else 1)
+        return rate * self.window_s / ((self.bytes_per_io or MIB) if self.is_bandwidth else 1)
 
     def time_s(self, window: int) -> float:
         return round(self.start_s + window * self.window_s, 6)
 
     def show(self, rate: float) -> str:
-        if self.is_bandwidth and (self.bytes_per_io or 2**20) >= 2**16:
+        if self.is_bandwidth and rate_for(round(self.bytes_per_io or MIB)) == BANDWIDTH:
             return format_bandwidth(rate)
         return f"{format_number(rate / (self.bytes_per_io or 1) if self.is_bandwidth else rate)} IOPS"
 

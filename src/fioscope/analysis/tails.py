@@ -1,9 +1,10 @@
 """Latency tails."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
+from fioscope.analysis.measured import Measured
 from fioscope.model.finding import Finding
-from fioscope.model.point import Point, Value
+from fioscope.model.point import Value
 from fioscope.model.units import format_latency
 from fioscope.model.workload import describe
 
@@ -13,9 +14,9 @@ _FELT_NS = 1e6
 _LEAST_IOS_BEYOND = 50
 
 
-def tail_findings(points: Sequence[Point]) -> Iterator[Finding]:
+def findings(measured: Measured) -> Iterator[Finding]:
     """One for a label: its heaviest tail, and how many other points have one."""
-    heavy = []
+    points, heavy = measured.by_fio, []
     for point in points:
         for direction in point.data_directions:
             stats = point.stats[direction]

@@ -26,6 +26,7 @@ def linear_axis(metric: Metric, low: float, high: float, most_ticks: int = 5) ->
         labels = [f"{tick / factor:,g}{suffix if tick else ''}" for tick in ticks]
         return Axis(metric.title, low, high, ticks, labels, False, metric, 1, "")
     factor, unit = unit_for(ticks[-1], metric.scale)
+    ticks = [tick * factor for tick in round_ticks(high / factor, most_ticks, low / factor)]  # a unit may be binary
     labels = [f"{tick / factor:g}" for tick in ticks]
     return Axis(f"{metric.title} ({unit})", low, high, ticks, labels, False, metric, factor, "", unit)
 

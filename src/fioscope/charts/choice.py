@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from fioscope.charts.options import ChartOptions as ChartOptions
 from fioscope.model.errors import UsageError
 from fioscope.model.point import Caveat, Params, Point, Value, common_params
 from fioscope.model.stats import DIRECTIONS

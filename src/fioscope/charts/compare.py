@@ -65,8 +65,9 @@ def compare_chart(points: Sequence[Point], options: ChartOptions) -> Chart:
             sections.append(("", entries))
 
     drawn = [_row(about, title, entries) for title, entries in sections]
+    shown = "Throughput and latency" if all(point.is_fio for point in about.points) else "Results"
     return Chart(
-        options.title or ("Throughput and latency compared" if by else "Throughput and latency by workload"),
+        options.title or f"{shown} {'compared' if by else 'by workload'}",
         joined(shared, about.direction_words(filled.values())),
         _packed([row for row, readings in drawn if any(readings)] or [row for row, _ in drawn]),
         (),

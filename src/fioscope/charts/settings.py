@@ -15,7 +15,7 @@ from fioscope.model.dataset import Dataset
 from fioscope.model.errors import UsageError, did_you_mean
 from fioscope.model.finding import Media, Questions
 from fioscope.model.metrics import parse_metric
-from fioscope.model.units import parse_count, parse_duration, parse_latency, parse_size
+from fioscope.model.units import parse_count, parse_duration, parse_latency, parse_size, parse_window
 
 if TYPE_CHECKING:
     from fioscope.readers.logs.workers import Watch
@@ -170,12 +170,6 @@ def _finish(settings: Settings, record: Sequence[tuple[str, str]]) -> Finish:
         style,
         record,
     )
-
-
-def parse_window(text: str) -> float:
-    if (seconds := parse_duration(text)) < 0.001:
-        raise UsageError("A window must be at least 1 ms.")
-    return seconds
 
 
 def _table(name: str) -> str:

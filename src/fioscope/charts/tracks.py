@@ -109,6 +109,8 @@ def tracks_of(
         by_direction = group_by(by_point.get(facet.points[0].id, []), lambda series: series.direction)
         is_split = len(by_direction) > 2 and (len(chosen) == 1 or options.by == "direction")
         shown = [each for each in directions or (by_direction if is_split else ["total"]) if each in by_direction]
+        if not directions:
+            shown.sort(key=lambda direction: direction == "total")
         if len(by_direction) == 2:  # the total would only repeat the one direction
             shown = shown[:1]
         written = next((each for each in by_direction.get("write", ()) if each.metric == BANDWIDTH.name), None)

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from fioscope.charts.kinds import KINDS
+from fioscope.charts.kinds import KINDS, kind_for
 from fioscope.cli.console import say, warn, warn_of
 from fioscope.cli.options import typed_command, with_options
 from fioscope.cli.questions import TARGET_OPTIONS
@@ -57,9 +57,23 @@ _OPTIONS = (
     _option("--one-column", is_flag=True, help="Never set a table in two halves."),
 )
 
+_KIND_LINES = "\n".join(f"  {kind:<10} {words}" for kind, words in KINDS.items())
+_HELP = f"""Draw a chart. What it picked or left out is written on it.
 
-@click.command("plot", short_help="Draw a chart as PNG, SVG, PDF or an interactive page.")
-@click.argument("kind", metavar="KIND", type=click.Choice(KINDS))
+\b
+KIND is one of:
+{_KIND_LINES}
+
+\b
+Examples:
+  fioscope plot bars results/ --x bs --metric bw
+  fioscope plot curve "SSD A=a/" "SSD B=b/" --latency-target p99=2ms -o curve.svg
+  fioscope plot time results/ --x written --smooth 10s --theme dark
+"""
+
+
+@click.command("plot", help=_HELP, short_help="Draw a chart as PNG, SVG, PDF or an interactive page.")
+@click.argument("kind", metavar="KIND", type=click.Choice(list(KINDS)))
 @click.option(
     "-o",
     "--output",
@@ -70,33 +84,12 @@ _OPTIONS = (
 @partial(with_options, options=_OPTIONS)
 @reads_results
 def command(dataset: "Dataset", kind: str, output: str | None, **typed: Any) -> None:
-    """Draw a chart. What it picked or left out is written on it.
-
-    \b
-    KIND is one of:
-      bars       rate and latency by queue depth, job count or another parameter
-      compare    several drives or runs side by side
-      curve      latency against throughput as the load rises
-      grid       two parameters as a heat map with printed values
-      bars3d     the same as bars in three dimensions
-      time       IOPS, bandwidth and latency over time
-      heatmap    the distribution of latency over time
-      histogram  the share of I/Os by latency
-      tail       latency by percentile
-
-    \b
-    Examples:
-      fioscope plot bars results/ --x bs --metric bw
-      fioscope plot curve "SSD A=a/" "SSD B=b/" --latency-target p99=2ms -o curve.svg
-      fioscope plot time results/ --x written --smooth 10s --theme dark
-    """
     from fioscope.charts.settings import Settings, make_chart
     from fioscope.report.output import CHART_FORMATS, checked_output
 
     path = checked_output(output or kind, CHART_FORMATS)
     with watching(then_draws=path.suffix.lower() != ".html") as watch:
-        drawn = "grid" if (kind, path.suffix.lower()) == ("bars3d", ".html") else kind
-        chart = make_chart(drawn, dataset, Settings(**typed), watch, [("command", typed_command())])
+        chart = make_chart(kind_for(kind, path), dataset, Settings(**typed), watch, [("command", typed_command())])
     deliver(chart, path)
     click.echo(path)
 

@@ -13,7 +13,6 @@ import click
 from fioscope.cli.console import warn_of
 from fioscope.cli.options import with_options
 from fioscope.model.errors import UsageError
-from fioscope.model.units import parse_duration
 
 if TYPE_CHECKING:
     from fioscope.model.dataset import Dataset
@@ -88,14 +87,6 @@ def reads_results(command: Callable[..., None], as_sides: bool = False) -> Calla
 
 
 reads_sides = functools.partial(reads_results, as_sides=True)
-
-
-def window_seconds(_context: click.Context, _option: click.Parameter, text: str | None) -> float | None:
-    if text is None:
-        return None
-    if (seconds := parse_duration(text)) < 0.001:
-        raise UsageError("--window must be at least 1ms.")
-    return seconds
 
 
 @contextmanager

@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING
 import click
 
 from fioscope.cli.console import warn_of
-from fioscope.cli.reading import reads_results, watching, window_seconds
+from fioscope.cli.reading import reads_results, watching
 from fioscope.model.errors import UsageError
+from fioscope.model.units import parse_window
 
 if TYPE_CHECKING:
     from fioscope.model.dataset import Dataset
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 @click.option(
     "--window",
     metavar="TIME",
-    callback=window_seconds,
+    type=parse_window,
     help="Length of a window. [default: the log's own, or 1s]",
 )
 @click.option(

@@ -7,6 +7,7 @@ from fioscope.cli.console import say, text_width
 from fioscope.cli.options import parsed, typed_command
 from fioscope.model.errors import UnreadableError, UsageError
 from fioscope.model.units import KIB, MIB, parse_size
+from fioscope.zfs.raidz import MOST_DRIVES
 
 _FORMAT = click.option("--format", "output_format", type=click.Choice(["text", "json"]), default="text")
 _RECORD_SIZE = click.option("--recordsize", metavar="SIZE", default="128k", show_default=True, help="Of the dataset.")
@@ -71,14 +72,18 @@ def dedup(
 
 
 @command.command("raidz", short_help="The capacity of a RAIDZ vdev, and what expansion loses.")
-@click.option("--width", type=click.IntRange(2, 255), required=True, metavar="N", help="Drives, parity included.")
+@click.option(
+    "--width", type=click.IntRange(2, MOST_DRIVES), required=True, metavar="N", help="Drives, parity included."
+)
 @click.option("--parity", type=click.IntRange(1, 3), required=True, metavar="P", help="1, 2 or 3.")
 @click.option("--drive-size", metavar="SIZE", help="Like 8TB, as on its label; 8T would be TiB.")
 @click.option(
     "--ashift", type=click.IntRange(9, 16), default=12, show_default=True, metavar="N", help="Sectors of 2^N."
 )
 @_RECORD_SIZE
-@click.option("--expand-to", type=click.IntRange(2, 255), metavar="N", help="Grow it to this width, a drive at a time.")
+@click.option(
+    "--expand-to", type=click.IntRange(2, MOST_DRIVES), metavar="N", help="Grow it to this width, a drive at a time."
+)
 @click.option("--threshold", metavar="80%", default="80%", show_default=True, help="How full it is at each expansion.")
 @_FORMAT
 def raidz(

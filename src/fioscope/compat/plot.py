@@ -42,7 +42,7 @@ def main(arguments: list[str]) -> None:
     path = checked_output(values["output_filename"] or _default_name(values["title"]), CHART_FORMATS)
     dataset = chosen_points(kind, values)
     with watching(then_draws=True) as watch:
-        chart = chart_of(kind, values, dataset, watch, path.suffix.lower() == ".html")
+        chart = chart_of(kind, values, dataset, watch, path)
     for source, message in chart.problems:
         tell(f"Warning: {source}: {message}")
     for note in chart.notes:

@@ -1,11 +1,13 @@
 """Each of `fio-plot`'s six charts as one of ours, with settings."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING
 
 from fioscope.charts.description import Chart
 from fioscope.charts.finish import drawn_values
+from fioscope.charts.kinds import kind_for
 from fioscope.charts.settings import Settings, described, with_finish
 from fioscope.compat.flags import Values
 from fioscope.compat.main import tell
@@ -24,7 +26,7 @@ _LEAST_MEAN = 5
 """Limits are in the unit that fio-plot would show: the largest in which the mean exceeds this."""
 
 
-def chart_of(kind: str, values: Values, dataset: Dataset, watch: "Watch", is_page: bool) -> Chart:
+def chart_of(kind: str, values: Values, dataset: Dataset, watch: "Watch", output: Path) -> Chart:
     is_mix = values["rw"] in ("randrw", "rw", "readwrite")
     directions = list(dict.fromkeys(values["filter"]))
     is_chosen = len(directions) == 1
@@ -44,7 +46,7 @@ def chart_of(kind: str, values: Values, dataset: Dataset, watch: "Watch", is_pag
         chart = described("bars", dataset, settings, watch)
     elif kind == "bargraph3d":
         settings = settings._replace(x="iodepth", by="numjobs", metric=prefix + values["type"][0], alone=True)
-        chart = described("grid" if is_page else "bars3d", dataset, settings, watch)
+        chart = described(kind_for("bars3d", output), dataset, settings, watch)
     elif kind == "histogram":
         chart = _histogram(dataset, settings._replace(by=by, fixed_ranges=True), prefix * is_chosen, watch)
     else:

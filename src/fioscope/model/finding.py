@@ -18,7 +18,7 @@ KINDS = (
     "shared-pattern", "periodic", "unsettled", "consistency", "heavy-tail",
     "disk-class", "zone-decline", "knee", "scaling", "arc-misses", "io-size",
 )  # fmt: skip
-"""Most important first."""
+"""Most important first. A kind that is not listed comes last."""
 
 Media = Literal["flash", "hdd"]
 

@@ -83,6 +83,8 @@ class Metric(NamedTuple):
     def format(self, value: float) -> str:
         if self.name.endswith("_percent"):
             return f"{value:.{int(value < 9.95)}f} %"
+        if self.name == "entries" and value < 100:
+            return f"{value:.0f}"
         return short_count(value) if self.scale is None else scaled(value, self.scale)
 
     def with_unit(self, value: float) -> str:

@@ -43,6 +43,14 @@ def parse_duration(text: str) -> float:
     return float(match[1]) * _TIME_UNITS[match[2]]
 
 
+def parse_window(window: str | float) -> float:
+    """Seconds. fio's logs count in milliseconds."""
+    seconds = parse_duration(window) if isinstance(window, str) else window
+    if not seconds >= 0.001:
+        raise UsageError("A window must be at least 1 ms.")
+    return seconds
+
+
 def parse_latency(text: str) -> float:
     """Nanoseconds, which is also what a bare number means."""
     match = _QUANTITY.fullmatch(text.lower())

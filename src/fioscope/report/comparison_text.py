@@ -95,7 +95,8 @@ def _notes(comparison: Comparison, points: Sequence[Point]) -> Iterator[str]:
         pairs = sorted({(len(row.base.each), len(row.other.each)) for row in comparison.rows})
         yield f"Runs of each workload: {', '.join(f'{base} against {other}' for base, other in pairs[:_LISTED])}."
     if any(row.interval is None for row in comparison.rows):
-        yield ONE_RUN_A_SIDE
+        is_fio = all(point.is_fio for point in points)
+        yield ONE_RUN_A_SIDE if is_fio else ONE_RUN_A_SIDE.replace("with --repeat 5", "five times, under one label")
     if sum(row.interval is not None for row in comparison.rows) > 1:
         yield "The intervals allow for the number of rows: all of them hold together with 95 % confidence."
     for label, found in group_by(comparison.differences, lambda difference: difference.label).items():

@@ -1,6 +1,7 @@
 """Transcripts of dd: GNU's in any language, BSD's, macOS's and BusyBox's."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -24,6 +25,7 @@ _MULTIPLES = {"": 1, "c": 1, "w": 2, "b": 512} | {
     for ending, base in (("", 1024), ("ib", 1024), ("b", 1000))
 }
 _DATA_SOURCES = ("/dev/zero", "/dev/urandom", "/dev/random")
+_UNLIKE = 3
 _CACHE_GAIN = 2.5
 _CACHE_SPEED = 1e9
 """A file that was just written, and reads back faster than this and much faster than it was written, is in RAM."""
@@ -51,8 +53,24 @@ class _Run(NamedTuple):
 
 def readings(lines: Sequence[str]) -> Iterator[Reading]:
     earlier: dict[str, tuple[str, float]] = {}
+    levels: dict[object, list[float]] = defaultdict(list)
     for run in _runs([" ".join(line.split()) for line in lines if line.strip()]):
-        yield _reading(run, earlier)
+        reading = _reading(run, earlier)
+        yield _apart_if_unlike(reading, run.rate, levels[reading.name, *reading.params.items()])
+
+
+def _apart_if_unlike(reading: Reading, rate: float | None, levels: list[float]) -> Reading:
+    """Between runs of one command at very different rates, something was changed that the transcript does not show."""
+    if not rate or reading.status != "ok":
+        return reading
+    level = next((at for at, known in enumerate(levels) if 1 / _UNLIKE < rate / known < _UNLIKE), len(levels))
+    if level == len(levels):
+        levels.append(rate)
+    if not level:
+        return reading
+    message = f"The same command gave {format_bandwidth(levels[0])} before, so this is not taken for a repeat."
+    caveats = (*reading.caveats, Caveat("unlike-runs", message))
+    return reading._replace(name=f"{reading.name} ({level + 1})".strip(), caveats=caveats)
 
 
 def _result(line: str) -> tuple[int, float] | None:

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from fioscope.analysis import false_figures
 from fioscope.analysis.capacity import latency_of, searched_target, statistic_name
-from fioscope.analysis.false_figures import false_figure_findings
+from fioscope.analysis.measured import Measured
 from fioscope.analysis.media import in_flight
 from fioscope.model.finding import LatencyTarget, Questions
 from fioscope.model.point import Point
@@ -51,7 +52,7 @@ def _limit(run: MethodRun, answer: Point, trials: list[Point]) -> str:
     # The answer is the lightest of the best loads, so it may be the probe with the most jobs that shows it.
     widest = max(trials, key=lambda point: (value_order(point.params.get("numjobs")), in_flight(point) or 0))
     facts = dict(run.dataset.circumstances).get(run.label, {})
-    doubts = false_figure_findings([answer] if limit == "latency" else [answer, widest], facts)
+    doubts = false_figures.findings(Measured([answer] if limit == "latency" else [answer, widest], facts))
     if any(doubt.kind == "cpu-bound" for doubt in doubts):
         return "The CPU was the limit, so the storage may give more."
     if limit == "bounds":

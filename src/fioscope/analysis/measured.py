@@ -1,0 +1,25 @@
+"""What a rule for findings is given."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from fioscope.analysis.media import Drive, drive_of
+from fioscope.model.dataset import Facts
+from fioscope.model.finding import Questions
+from fioscope.model.point import Point
+
+
+class Measured(NamedTuple):
+    """The sound points of one label."""
+
+    points: Sequence[Point]
+    facts: Facts
+    questions: Questions = Questions()
+
+    @property
+    def by_fio(self) -> list[Point]:
+        return [point for point in self.points if point.is_fio]
+
+    @property
+    def drive(self) -> Drive:
+        return drive_of(self.by_fio, self.facts, self.questions.media)
