@@ -264,3 +264,16 @@ def test_arcstat_in_its_newer_columns():
     evidence = findings("a.txt")["arc-misses"]["evidence"]
     assert (evidence["arc_miss_percent"], evidence["metadata_miss_percent"]) == (5, 40)
     assert "total.arc_size_bytes" in cli("table", "a.txt", "--format", "csv").out
+
+
+def test_iostat_in_colour():
+    found = points(write("coloured.txt", text := output_of("iostat", "-x", S_COLORS="always")))
+    plain = points(write("plain.txt", re.sub("\x1b.*?m", "", text)))
+    assert "\x1b" in text and [each["total"] for each in found] == [each["total"] for each in plain]
+
+
+def test_a_damaged_dd_result_is_a_failed_run_and_no_note():
+    command = "$ dd if=a of=/dev/null bs=1M\n"
+    text = f"{command}(1 GB) copied, 2 s, 500 MB/s\n{command}1000000 bytes \uff081 MB\uff09 copied, 2 s, 500 kB/s\n"
+    damaged, whole = points(write("dd.txt", text))
+    assert damaged["status"] == "failed" and (whole["read"]["bw_bytes"], whole["params"]["note"]) == (500_000, None)

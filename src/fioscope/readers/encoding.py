@@ -13,6 +13,7 @@ _MARKS = (
 _PROMPT = re.compile(
     r"\A(?:\s{0,200}(?:\$ |PS [^\n>]{1,200}> |[A-Z]:\\[^\n>]{0,200}>|\[?[\w.-]+@[^\n=$#%]{1,200}[$#%] ).*\n)+"
 )
+_TERMINAL_CODE = re.compile(r"\x1b\[[0-9;?]{0,20}[A-Za-z]")
 _FENCE = re.compile(r"^```\w*[ \t]*$", re.MULTILINE)
 
 
@@ -31,7 +32,9 @@ def encoding_of(head: bytes) -> str:
 
 
 def plain(text: str) -> str:
-    """With Unix line ends, and without the invisible characters that copying from a web page brings."""
+    """With Unix line ends, and without the invisible characters that copying from a web page or a terminal brings."""
+    if "\x1b" in text:
+        text = _TERMINAL_CODE.sub("", text)
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     if not text.isascii():

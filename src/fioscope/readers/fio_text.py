@@ -17,7 +17,6 @@ ROUNDED = Caveat("rounded", "Read from fio's text output, which rounds; --output
 
 _N = r"\d{1,20}(?:\.\d{1,20})?"
 _QUANTITY = rf"{_N} ?[kKMGTP]?i?"
-_DECORATION = re.compile(r"\x1b\[[0-9;?]{0,20}[A-Za-z]")
 _PREFIX = re.compile(r"^(?:> ?|<[^>]{1,255}> |`{1,3})+")
 _LONGEST_LINE = 1000
 _HEADER = re.compile(r"(.{0,255}?): \(g=(\d{1,9})\): rw=(\w+), bs=(.*?), ioengine=(\S+), iodepth=(\d{1,9})")
@@ -167,7 +166,7 @@ def header_options(text: str) -> dict[tuple[str, int], Mapping[str, str]]:
 
 
 def _lines(text: str) -> Iterator[str]:
-    for line in _DECORATION.sub("", text).split("\n"):
+    for line in text.split("\n"):
         # Forums collapse runs of spaces, so no pattern may count on them.
         if line := " ".join(line[:_LONGEST_LINE].split()):
             yield _PREFIX.sub("", line).lstrip()

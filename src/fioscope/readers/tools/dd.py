@@ -1,6 +1,7 @@
 """Transcripts of dd: GNU's in any language, BSD's, macOS's and BusyBox's."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -18,6 +19,7 @@ _RESULTS = (
         r" ?[^\s\d,，、]{1,10}[,，、] ?(?:[\d.,]+|Infinity) ?\w{1,6}/\w{1,4}"
     ),
 )
+_END_OF_RESULT = re.compile(r"\d s, [\d.,]{1,9} ?\w{1,3}/s$")
 _RECORDS = re.compile(r"\D{0,30}(\d{1,20})\+(\d{1,20})\D{1,40}")
 _MULTIPLES = {"": 1, "c": 1, "w": 2, "b": 512} | {
     letter + ending: base**power
@@ -74,7 +76,8 @@ def _apart_if_unlike(reading: Reading, rate: float | None, levels: list[float]) 
 
 
 def _result(line: str) -> tuple[int, float] | None:
-    match = next(filter(None, (pattern.fullmatch(line) for pattern in _RESULTS)), None) if len(line) < 200 else None
+    plain = unicodedata.normalize("NFKC", line).replace(" ,", ",")  # full-width brackets and commas
+    match = next(filter(None, (pattern.fullmatch(plain) for pattern in _RESULTS)), None) if len(line) < 200 else None
     return (int(match["bytes"]), float(match["seconds"].replace(",", "."))) if match else None
 
 
@@ -90,7 +93,11 @@ def _runs(lines: Sequence[str]) -> Iterator[_Run]:
         elif line.startswith("dd: "):
             errors.append(line)
         elif not (result := _result(line)):
-            above.append(line)
+            if command and _END_OF_RESULT.search(line):
+                yield _Run(0, 0, None, command, note_in(above), [line])
+                above, errors, command, records = [], [], "", None
+            else:
+                above.append(line)
         elif records is not None or not _is_progress(result, following):
             # A note holds until the next. A command holds while the runs are on what it set up.
             has_lapsed = is_setting_up(note) and note.split()[-1] not in command
@@ -122,10 +129,12 @@ def _reading(run: _Run, earlier: dict[str, tuple[str, float]]) -> Reading:
     ios = run.records or (-(-run.size // block) if block else None)
     stats = IoStats(ios / run.seconds if ios and run.seconds else None, run.rate, ios, run.size, run.seconds)
     caveats = [*_doubts(run, direction, earlier)]
-    if not run.seconds:
+    if run.size and not run.seconds:
         caveats.append(Caveat("too-fast", "Too fast to measure; copy more data."))
     if run.errors:
-        caveats.insert(0, Caveat("dd-error", f'dd said: "{run.errors[0][:200]}".'))
+        caveats.insert(
+            0, Caveat("dd-error", f'dd said{", in place of a result" * (not run.size)}: "{run.errors[0][:200]}".')
+        )
     is_failed = not run.size or any(re.search(r"Input/output|I/O error|[Ee]rror reading", each) for each in run.errors)
     is_cached = any(caveat.kind == "cache" for caveat in caveats)
     if (path := source if direction == "read" else sink) and direction and run.rate and not is_cached:
