@@ -247,6 +247,12 @@ def test_damaged_rows_are_counted_and_left_out():
     assert found["series"][0]["values"] == [100] and found["problems"][0]["message"].startswith("3 lines could not")
 
 
+def test_a_row_with_a_fraction_is_damage_under_any_numpy():
+    good = "10, 100, 0, 4096, 0\n" * 400
+    found = document("series", write("x_lat.1.log", f"{good}11, 1.5, 0, 4096, 0\n{good}"), "--metric", "lat_mean_ns")
+    assert found["series"][0]["values"] == [100] and found["problems"][0]["message"].startswith("1 line could not")
+
+
 ios = st.lists(
     st.tuples(st.integers(0, 20_000), st.integers(1, 10**9), st.integers(0, 1), st.sampled_from([512, 4096, 2**20])),
     min_size=1,

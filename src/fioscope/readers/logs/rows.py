@@ -153,6 +153,8 @@ def _text_rows(log: Log, layout: Layout, damage: Damage, advance: Callable[[int]
 def _parse_clean(block: bytes, layout: Layout) -> Integers | None:
     if layout.columns and (exact := parse_exact(block, layout.width, layout.columns)) is not None:
         return exact
+    if b"." in block:  # the loadtxt of numpy 1.26 would read 1.5 as 1
+        return None
     try:
         rows: Integers = np.loadtxt(
             io.BytesIO(block),
