@@ -23,6 +23,12 @@ def need(*programs):
             pytest.skip(f"{program} is not installed")
 
 
+def need_nbd():
+    need("nbdkit", "fio")
+    if "nbd" not in subprocess.run(["fio", "--enghelp"], capture_output=True, text=True).stdout.split():
+        pytest.skip("this fio has no nbd engine")
+
+
 def checksum(path):
     return hashlib.sha256(Path(path).read_bytes()).hexdigest()
 
@@ -141,9 +147,7 @@ class Lab:
 
     def nbd(self, *arguments):
         """An nbdkit server and its URI."""
-        need("nbdkit", "fio")
-        if "nbd" not in subprocess.run(["fio", "--enghelp"], capture_output=True, text=True).stdout.split():
-            pytest.skip("this fio has no nbd engine")
+        need_nbd()
         path = self.folder / "nbd.sock"
         path.unlink(missing_ok=True)
         ready = self.folder / "nbd.pid"

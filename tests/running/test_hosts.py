@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 from cluster import Cluster, finished
-from lab import MIB, checksum, need, wait_for
+from lab import MIB, checksum, need_nbd, wait_for
 
 import fioscope
 from fioscope.bench.host import LocalHost
@@ -228,7 +228,7 @@ def test_a_bare_server_makes_no_scratch_file_without_leave(lab, cluster):
 
 
 def test_a_slow_host_is_named(lab, cluster):
-    need("nbdkit")
+    need_nbd()
     for number, delay in ((1, "5ms"), (2, "50ms"), (3, "5ms")):
         socket_path = lab.folder / f"{number}.sock"
         lab.background(["nbdkit", "-f", "-U", socket_path, "--filter=delay", "memory", "8M", f"rdelay={delay}"])
@@ -244,7 +244,7 @@ def test_a_slow_host_is_named(lab, cluster):
 
 @pytest.mark.full
 def test_a_host_that_starts_late_shows_as_skew(lab, cluster):
-    need("nbdkit")
+    need_nbd()
     for number, delay in ((1, 0), (2, 0), (3, 3)):
         socket_path = lab.folder / f"{number}.sock"
         lab.background(["nbdkit", "-f", "-U", socket_path, "--filter=delay", "memory", "8M", f"delay-open={delay}"])
