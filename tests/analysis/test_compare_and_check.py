@@ -163,3 +163,28 @@ def test_a_comparison_warns_of_false_figures():
     write_report("b/r.json", job(iops=50_000, seconds=0.3))
     [doubt] = [each for each in document("explain", "b")["findings"] if each["kind"] == "too-short"]
     assert doubt["message"] in " ".join(cli("compare", "a", "b").err.split())
+
+
+def test_a_line_of_check_says_what_happened_and_then_the_limit():
+    runs("old", [1000])
+    runs("new", [701], 0.5e6)
+    lines = cli("check", "new", "--baseline", "old", "--require", "read.iops >= 1k").out.splitlines()
+    assert [line.partition("  |  ")[0] for line in lines] == [
+        "FAIL  read IOPS is 701 (must be >= 1k)",
+        "FAIL  read IOPS fell 29.9 % (limit 5 %), 1,000 to 701",
+        "PASS  read mean latency fell 50.0 %, 1.00 ms to 500 µs",
+        "Result: fail",
+    ]
+    assert all("4 KiB random read" in line for line in lines[:3])
+    call = cli("check", "new", "--baseline", "old", "--format", "markdown")
+    assert call.status == 1 and "| FAIL | read IOPS fell 29.9 %" in " ".join(call.out.split())
+
+
+def test_a_baseline_of_other_workloads_is_a_wrong_call_but_a_failed_run_fails():
+    runs("old", [1000], iodepth="8")
+    runs("new", [1000], iodepth="2")
+    call = cli("check", "new", "--baseline", "old")
+    assert (call.status, call.out) == (2, "")
+    assert all(words in call.err for words in ("shares no workload", "depth 8", "depth 2"))
+    write_report("new/run0/r8.json", job(error=5, options={"iodepth": "8"}))
+    assert check("new", "--baseline", "old") == 1

@@ -28,6 +28,11 @@ class Requirement(NamedTuple):
     operator: str
     limit: float
 
+    @property
+    def bound(self) -> str:
+        """As it was typed: "< 2ms"."""
+        return self.text[self.text.index(self.operator) :].strip()
+
     def holds(self, value: float) -> bool:
         return (
             self.operator.endswith("=")
@@ -43,6 +48,9 @@ class Check(NamedTuple):
     points: tuple[str, ...] = ()
     value: float | None = None
     interval: tuple[float, float] | None = None
+    outcome: str = ""
+    """For people: what happened first, then the limit. Without one, the message says it."""
+    workload: str = ""
 
 
 def parse_requirement(text: str) -> Requirement:
@@ -91,16 +99,24 @@ def requirement_checks(points: Sequence[Point], requirement: Requirement) -> Ite
         metric = known_metric([runs], direction, requirement.metric.name)
         if not (found := runs_of(runs, direction, metric)):
             yield Check(
-                requirement.text, "undecided", f"{name}: fio's output does not tell this figure; json+ does.", ids
+                requirement.text,
+                "undecided",
+                f"{name}: fio's output does not tell this figure; json+ does.",
+                ids,
+                outcome=f"{_title(direction, requirement.metric)} is not in fio's output; json+ has it",
+                workload=name,
             )
             continue
         factor = margin([found.each], found.resolution, CONFIDENCE)
         interval = (found.value / factor, found.value * factor) if factor else None
-        message = f"{name}: {show(found.value)}{' (completion latency)' * (metric != requirement.metric.name)}"
-        if interval:
-            message += f", {show(interval[0])} to {show(interval[1])} over {len(runs)} runs"
+        figure = f"{show(found.value)}{' (completion latency)' * (metric != requirement.metric.name)}"
+        spread = f", {show(interval[0])} to {show(interval[1])} over {len(runs)} runs" if interval else ""
         result = _result([requirement.holds(end) for end in interval or [found.value]])
-        yield Check(requirement.text, result, f"{message}.", ids, found.value, interval)
+        outcome = (
+            f"{_title(direction, requirement.metric)} is {figure} (must be {requirement.bound})"
+            f"{spread * (result == 'undecided')}"
+        )
+        yield Check(requirement.text, result, f"{name}: {figure}{spread}.", ids, found.value, interval, outcome, name)
 
 
 def regression_checks(comparison: Comparison, tolerance: float) -> Iterator[Check]:
@@ -114,6 +130,8 @@ def regression_checks(comparison: Comparison, tolerance: float) -> Iterator[Chec
                 "fail",
                 f"{_name(point, comparison.keys)}: {point.source} has no result to compare ({reason}).",
                 (point.id,),
+                outcome=f"no result to hold to the baseline ({reason})",
+                workload=_name(point, comparison.keys),
             )
     if not comparison.rows:
         yield Check(rule, "fail", "No workload has a result both here and in the baseline.")
@@ -125,15 +143,33 @@ def unmatched_checks(comparisons: Sequence[Comparison], metrics: Sequence[str]) 
     for metric in metrics:
         direction, _, name = metric.rpartition(".")
         if not any(row.metric in (name, f"c{name}") and direction in ("", row.direction) for row in rows):
-            yield Check(metric, "fail", "No workload has this figure both here and in the baseline.")
+            outcome = f"no workload has {metric} both here and in the baseline"
+            yield Check(metric, "fail", "No workload has this figure both here and in the baseline.", outcome=outcome)
+
+
+def require_common_workload(before: Dataset, now: Dataset) -> None:
+    """The wrong baseline is a wrong call, not a regression. A run that went wrong still fails as a check."""
+    points = (*before.points, *now.points)
+    if now.problems or any(point.status != "ok" or not point.stats for point in points):
+        return
+    keys = workload_keys(side_by_side(before, now).points)
+    old, new = (group_by(side.points, lambda point: tuple(map(point.params.get, keys))) for side in (before, now))
+    if old and new and old.keys().isdisjoint(new):
+        was, have = (
+            describe(next(iter(side.values()))[0].params, keys) + f" and {len(side) - 1} more" * (len(side) > 1)
+            for side in (old, new)
+        )
+        raise UsageError(
+            f"The baseline shares no workload with the results, so nothing was checked. It has {was}; "
+            f"the results have {have}. Give a baseline that was measured with the same plan."
+        )
 
 
 def _regression_check(row: Row, keys: Sequence[str], rule: str, tolerance: float) -> Check:
     sign, metric = (1 if row.lower_is_better else -1), Metric(row.metric)
-    message = (
-        f"{row.label}, {describe(row.params, keys)}: "
-        f"{metric.format(row.base.value)} to {metric.format(row.other.value)}, {row.change:+.1%}"
-    )
+    workload = f"{row.label}, {describe(row.params, keys)}"
+    figures = f"{metric.format(row.base.value)} to {metric.format(row.other.value)}"
+    message = f"{workload}: {figures}, {row.change:+.1%}"
 
     def judged(interval: tuple[float, float] | None) -> Result:
         return _result([sign * change <= tolerance + 1e-12 for change in interval or [row.change]])
@@ -143,9 +179,21 @@ def _regression_check(row: Row, keys: Sequence[str], rule: str, tolerance: float
     interval = own if judged(own) == "pass" else row.interval
     if interval:
         message += f" ({interval[0]:+.1%} to {interval[1]:+.1%})"
-    return Check(
-        f"{row.direction}.{row.metric}: {rule}", judged(interval), f"{message}.", row.points, row.other.value, interval
-    )
+    result, size = judged(interval), f"{abs(row.change) * 100:.1f}"
+    outcome = f"{_title(row.direction, metric)} "
+    outcome += "is unchanged" if size == "0.0" else f"{'rose' if row.change > 0 else 'fell'} {size} %"
+    outcome += f" (limit {tolerance * 100:g} %)" * (sign * row.change > 0 or result != "pass")
+    if interval and result == "undecided":
+        outcome += f", but may be {interval[0] * 100:+.1f} to {interval[1] * 100:+.1f} %"
+    else:
+        outcome += f", {figures}"
+    rule = f"{row.direction}.{row.metric}: {rule}"
+    return Check(rule, result, f"{message}.", row.points, row.other.value, interval, outcome, workload)
+
+
+def _title(direction: str, metric: Metric) -> str:
+    title = metric.title if metric.title[:2].isupper() else metric.title[0].lower() + metric.title[1:]
+    return f"{direction} {title}"
 
 
 def _result(holds: Sequence[bool]) -> Result:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from fioscope.model.dataset import Dataset
 
 _EXIT_STATUS = {"pass": 0, "fail": 1, "undecided": 4}
+_JSON_KEYS = ("rule", "result", "message", "points", "value", "interval")
 
 
 def _share(_context: click.Context, _option: click.Parameter, text: str) -> float:
@@ -49,7 +50,7 @@ def _share(_context: click.Context, _option: click.Parameter, text: str) -> floa
     multiple=True,
     help="What to hold to the baseline. [default: iops, lat_mean_ns]",
 )
-@click.option("--format", "output_format", type=click.Choice(["text", "json"]), default="text")
+@click.option("--format", "output_format", type=click.Choice(["text", "markdown", "json"]), default="text")
 @reads_results
 def command(
     dataset: "Dataset",
@@ -90,22 +91,36 @@ def command(
 
     result = gate.overall(checks)
     if output_format == "json":
-        listed = [{**check._asdict(), "point": next(iter(check.points), None)} for check in checks]
+        listed = [
+            {**{key: getattr(check, key) for key in _JSON_KEYS}, "point": next(iter(check.points), None)}
+            for check in checks
+        ]
         sys.stdout.write(json_document({"result": result, "checks": listed}, problems))
     else:
-        sys.stdout.writelines(
-            printable(f"{check.result.upper():<10}{check.rule}  |  {check.message}") + "\n" for check in checks
-        )
-        click.echo(
-            f"Result: {result}"
-            + (
-                ". More repeats narrow the intervals."
-                if any(check.interval for check in checks if check.result == result == "undecided")
-                else ""
-            )
-        )
+        sys.stdout.write(_as_markdown(checks) if output_format == "markdown" else _as_text(checks))
+        is_noisy = any(check.interval for check in checks if check.result == result == "undecided")
+        click.echo(f"Result: {result}" + ". More repeats narrow the intervals." * is_noisy)
     sys.stdout.flush()
     click.get_current_context().exit(_EXIT_STATUS[result])
+
+
+def _cells(checks: "Sequence[Check]") -> list[list[str]]:
+    return [[check.result.upper(), check.outcome or check.message, check.workload] for check in checks]
+
+
+def _as_text(checks: "Sequence[Check]") -> str:
+    rows = _cells(checks)
+    width = max((len(result) for result, _, _ in rows), default=0)
+    return "".join(
+        printable(f"{result:<{width}}  {outcome}" + f"  |  {workload}" * bool(workload)) + "\n"
+        for result, outcome, workload in rows
+    )
+
+
+def _as_markdown(checks: "Sequence[Check]") -> str:
+    from fioscope.report.table import Table, as_markdown
+
+    return as_markdown(Table(["Result", "Check", "Workload"], [False] * 3, _cells(checks), [])) + "\n"
 
 
 def _regressions(before: "Dataset", now: "Dataset", tolerance: float, metrics: Sequence[str]) -> "list[Check]":
@@ -119,6 +134,7 @@ def _regressions(before: "Dataset", now: "Dataset", tolerance: float, metrics: S
         for direction, metric in map(parse_metric, metrics)
         for name in ([metric.name] if metric else gate.GATED_METRICS)
     ]
+    gate.require_common_workload(before, now)
     checks: list[Check] = list(gate.soundness_checks(before.points))
     comparisons = [
         compare(gate.side_by_side(old, new), gate.BASELINE, asked or gate.GATED_METRICS)
