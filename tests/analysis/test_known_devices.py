@@ -16,12 +16,14 @@ def measured(lab, schedule, *flags):
     return done, {each["kind"]: each["evidence"] for each in document("explain", "out")["findings"]}
 
 
+@pytest.mark.full
 def test_a_set_knee(lab):
     done, found = measured(lab, "1", "--iodepth", "1,4,8,16,32", "--runtime", "2s")
     assert (found["knee"]["in_flight"], found["knee"]["iops"]) == (8, approx(8 / 0.05, rel=0.1))
     assert "the knee is at 8" in " ".join(done.stdout.split())
 
 
+@pytest.mark.full
 def test_a_set_cliff(lab):
     _, found = measured(
         lab, "1 if t < 5 else 2.5", "--rw", "write", "--bs", "64k", "--iodepth", "8", "--runtime", "14s"

@@ -47,6 +47,7 @@ def findings(*arguments):
     return {each["kind"]: each for each in document("explain", *arguments)["findings"]}
 
 
+@pytest.mark.full
 def test_a_fresh_bonnie_run_from_its_csv_and_from_its_table_alone():
     user = ["-u", "root"] * (os.geteuid() == 0)
     text = output_of("bonnie++", "-d", ".", "-s", "16", "-r", "8", "-n", "1", "-m", "my box", *user, LC_ALL="C")

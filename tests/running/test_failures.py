@@ -99,6 +99,7 @@ def running_on_nbd(lab, *flags):
     return server, run
 
 
+@pytest.mark.full
 def test_a_vanishing_nbd_server_is_one_clear_message_and_resumes(lab):
     server, run = running_on_nbd(lab)
     server.kill()
@@ -111,6 +112,7 @@ def test_a_vanishing_nbd_server_is_one_clear_message_and_resumes(lab):
     assert [point["status"] for point in points("out")] == ["ok", "ok"]
 
 
+@pytest.mark.full
 def test_a_hung_fio_is_reported_and_ended(lab):
     server, run = running_on_nbd(lab, "--hang-timeout", "2s")
     server.send_signal(signal.SIGSTOP)

@@ -108,6 +108,7 @@ def test_all_problems_are_listed_together(lab):
     wait_for(lambda: not cluster.running("fio", "sh"))
 
 
+@pytest.mark.full
 def test_a_lost_host_leaves_no_total_and_resume_repeats_the_point(lab, cluster):
     target, hosts = lab.directory(), cluster.ssh_servers()
     flags = ("--size", "4M", "--set", "rate_iops=100", "--runtime", "3s", "--ramp", "0", "-o", "out")
@@ -186,7 +187,8 @@ def test_a_remote_device_is_checked_like_a_local_one(lab):
     assert f"on node1, it is mounted on {point}" in done.stderr
 
 
-@pytest.mark.parametrize("way", ["fio_servers", pytest.param("ssh_servers", marks=pytest.mark.full)])
+@pytest.mark.parametrize("way", ["fio_servers", "ssh_servers"])
+@pytest.mark.full
 def test_hosts_keep_to_regions_of_their_own(lab, cluster, way):
     target = lab.file(ODD_NAME, 8)
     before = target.read_bytes()
@@ -207,6 +209,7 @@ def test_hosts_keep_to_regions_of_their_own(lab, cluster, way):
     ]
 
 
+@pytest.mark.full
 def test_a_bare_server_makes_no_scratch_file_without_leave(lab, cluster):
     target, hosts = lab.directory(), cluster.fio_servers()
     run = ("run", target, *hosts, "--size", "4M", "--set", "rate_iops=100", "--host-counts", "auto", *QUICKLY)
@@ -227,6 +230,7 @@ def test_a_bare_server_makes_no_scratch_file_without_leave(lab, cluster):
     assert "Throughput still grows at 3 hosts, in step with the hosts" in " ".join(done.stdout.split())
 
 
+@pytest.mark.full
 def test_a_slow_host_is_named(lab, cluster):
     need_nbd()
     for number, delay in ((1, "5ms"), (2, "50ms"), (3, "5ms")):
@@ -270,6 +274,7 @@ def test_a_rehearsal_and_a_search_over_ssh(lab):
     wait_for(lambda: not cluster.running("fio", "sh"))
 
 
+@pytest.mark.full
 def test_a_killed_fio_server_is_named(lab, cluster):
     flags = ("--set", "rate_iops=50", "--iodepth", "1,2", "--runtime", "100s", "-o", "out")
     run = cluster.start("run", lab.file(), *cluster.fio_servers(), *flags)
@@ -282,6 +287,7 @@ def test_a_killed_fio_server_is_named(lab, cluster):
     assert [(point["status"], point["total"]) for point in ask(lab, "table")["points"]] == [("incomplete", None)]
 
 
+@pytest.mark.full
 def test_servers_on_one_machine_keep_their_own_logs(lab):
     ports = lab.fio_servers(2)
     Path("hosts").write_bytes(f"\ufeff# two\r\n127.0.0.1,{ports[0]}\r\n\r\nfio://127.0.0.1:{ports[1]}\r\n".encode())

@@ -26,6 +26,7 @@ def summary(*arguments):
     return found
 
 
+@pytest.mark.full
 def test_the_search_finds_a_set_knee_and_answers_with_its_confirming_run(lab):
     uri = lab.known_device(places=4, service=0.05)
     done = ran(lab, uri, "--latency-target", "mean=90ms", "--runtime", "700ms", "--ramp", "0", "--numjobs", "1")
@@ -91,6 +92,7 @@ def test_a_wrong_call(lab, flags, words):
     assert call.status == 2 and words in call.err
 
 
+@pytest.mark.full
 def test_an_automatic_runtime_ends_once_the_rate_has_settled(lab):
     done = ran(lab, lab.directory(), "--size=4M", "--rw=randwrite", "--set=rate_iops=200", "--runtime=auto:4s-200s")
     point = one_point("out")
@@ -114,6 +116,7 @@ def test_fios_own_steadystate_passes_through_and_is_reported(lab):
     assert kinds(point) == ["steady-state"] and point["read"]["runtime_s"] < 50
 
 
+@pytest.mark.full
 def test_sustained_write_reports_a_set_cliff(lab):
     schedule = f"1 if written < {320 * MIB} else 4"
     uri = lab.known_device(places=4, service=0.05, size=440 * MIB, trim=1, schedule=schedule)
@@ -174,7 +177,13 @@ def test_surface_reads_from_end_to_end_and_finds_a_slow_place(lab):
     assert summary()["headline"].endswith("around: at 20 MiB.")
 
 
-@pytest.mark.parametrize("name", preset_names())
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=[pytest.mark.full] * (name not in ("etcd", "surface", "nas", "sustained-write")))
+        for name in preset_names()
+    ],
+)
 def test_every_preset_runs_in_miniature(lab, name):
     done = ran(lab, lab.directory(), "--preset", name, "--rehearse", "--size", "16M")
     found = points("out", "--where", "role!=measure")

@@ -131,6 +131,8 @@ def _at_latency(cells: Sequence[_Cell], pattern: str, drive: Drive, questions: Q
     )
     at = ", ".join(filter(None, (format_latency(latency), best.load)))
     message = f"{pattern}: {format_number(best.iops)} IOPS within {limit}, at {at}."
+    if format_number(highest) != format_number(best.iops):
+        message += f" The most, {format_number(highest)}, is under 2 % more and costs more latency."
     drives = math.ceil(questions.iops_goal / best.iops) if questions.iops_goal else None
     if drives and questions.iops_goal:
         message += (

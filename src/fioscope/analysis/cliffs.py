@@ -65,7 +65,12 @@ def _cliffs(values: Floats, window_s: float) -> list[Drop]:
         return []
     drops = list(_drops(values, _without_blips(stretches(values))))
     return [
-        drop for drop in drops if _lasts(drop, window_s) and not _recurs(drop, drops) and _is_certain_step(values, drop)
+        drop
+        for drop in drops
+        if _lasts(drop, window_s)
+        and _lowers_the_mean(values, drop)
+        and not _recurs(drop, drops)
+        and _is_certain_step(values, drop)
     ]
 
 
@@ -139,6 +144,11 @@ def _lasts(drop: Drop, window_s: float) -> bool:
     return not drop.recovers or drop.low_length >= 0.75 * drop.high_length or drop.low_length * window_s >= 120
 
 
+def _lowers_the_mean(values: Floats, drop: Drop) -> bool:
+    """With a few I/Os a window, the median can jump by a whole I/O while the rate hardly moves."""
+    return bool(values[drop.at : drop.low_end].mean() <= (1 - _LEAST_DROP / 2) * drop.before)
+
+
 def _recurs(drop: Drop, drops: Sequence[Drop]) -> bool:
     """Three like drops are a pattern. Only the opening one can be a cliff: if the low level then prevails."""
     middle = math.sqrt(drop.before * drop.after)
@@ -190,6 +200,8 @@ def cliff_findings(rate: Rate, cliffs: Sequence[Drop]) -> Iterator[Finding]:
         opening = "Until then it" if recovered_s else "With bursts it" if sustained > 1.3 * after else "It"
         if rate.is_bandwidth:
             message += f" {opening} sustains a mean of {format_bandwidth(sustained)}, which {link_words(sustained)}."
+        if not number and not recovered_s:
+            message += " A write cache that is full looks like this; so does a drive that is too hot."
         unit = "bw_bytes" if rate.is_bandwidth else "iops"
         figures = {
             "before_bw_bytes": None,

@@ -10,7 +10,7 @@ from fioscope.analysis.rates import Rate
 from fioscope.model.finding import Finding
 from fioscope.model.point import Value
 from fioscope.model.series import Floats
-from fioscope.model.units import format_bandwidth, format_duration, format_size
+from fioscope.model.units import DECIMAL, MIB, scaled, format_bandwidth, format_duration, format_size
 from fioscope.model.workload import group_by
 
 _MOST_RIVALS = 6
@@ -43,7 +43,8 @@ class Writer(NamedTuple):
 
 def write_time(writer: Writer, amount: int) -> Finding:
     seconds, measured = float(writer.seconds_for(np.array([float(amount)]))[0]), float(writer.written[-1])
-    message = f"writing {format_size(amount)} takes {format_duration(seconds)}"
+    as_typed = scaled(amount, DECIMAL) if amount % MIB else format_size(amount)
+    message = f"writing {as_typed} takes {format_duration(seconds)}"
     if amount > measured:
         message += (
             f", if the {format_bandwidth(writer.sustained)} at the end hold beyond the {format_size(measured)} measured"

@@ -191,10 +191,8 @@ def _too_short(point: Point, total: IoStats, facts: Facts) -> Reason | None:
     ios = total.ios or round((total.iops or 0) * total.runtime_s)
     if total.runtime_s >= 1.9 and ios >= 100:
         return None
-    text = (
-        f"{ios:,} I/Os in {format_duration(total.runtime_s)} are too few to show more than caches and chance. "
-        "Run for 30 s or more."
-    )
+    fault = f"{format_duration(total.runtime_s)} is too short" if ios >= 100 else f"{ios:,} I/Os are too few"
+    text = f"{fault} to show more than caches and chance. It takes 2 s and 100 I/Os at the least; 30 s is sound."
     return Reason(text, {"runtime_s": total.runtime_s, "ios": ios})
 
 

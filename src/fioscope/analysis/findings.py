@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from fioscope.analysis.gaps import gap_findings
 from fioscope.analysis.measured import Measured
 from fioscope.analysis.media import drive_of
 from fioscope.model.dataset import Dataset
@@ -13,13 +14,13 @@ from fioscope.model.workload import group_by
 if TYPE_CHECKING:
     from fioscope.model.series import Series
 
-RULES = ("false_figures", "monitors", "capacity", "disk_class", "tails", "hosts")
+RULES = ("false_figures", "monitors", "capacity", "disk_class", "tails", "hosts",)
 """Each is a module here whose `findings` takes a `Measured`. The rules for logs are in `over_time`."""
 SERIES_NEEDED = ("iops", "bw_bytes")
 
 
 def explain(dataset: Dataset, series: "Sequence[Series]", questions: Questions) -> list[Finding]:
-    findings = list(_by_rules(RULES, dataset, questions))
+    findings = [*_by_rules(RULES, dataset, questions), *gap_findings(dataset.points)]
     if series:
         from fioscope.analysis.over_time import time_findings
 

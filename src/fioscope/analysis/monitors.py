@@ -17,6 +17,7 @@ _MANY_MISSES, _MANY_METADATA_MISSES = 20, 10
 _ALIKE = 2
 """Peers do within this factor of the same I/O; a disk that does other work says nothing about them."""
 _SLOWER, _SLOWER_THAN_ONE = 2, 3
+_IDLE_IOPS = 10
 _FELT_NS = 5e5
 
 
@@ -48,6 +49,8 @@ def _io_size(points: Sequence[Point]) -> Iterator[Finding]:
     words = [_size_words(name, size, busiest.stats[name]) for name, size in sizes.items()]
     meaning = " That is small I/O, which IOPS limit, not bandwidth." * (sizes[main] < _SMALL_IO)
     meaning += " That is streaming, or whole records." * (sizes[main] >= _LARGE_IO)
+    if (busiest.stats["total"].iops or 0) < _IDLE_IOPS:
+        meaning = " It is nearly idle."
     evidence: dict[str, Value] = {"device": busiest.params["device"], "io_size_bytes": sizes[main]}
     evidence |= {f"{name}_size_bytes": size for name, size in sizes.items() if name != "total"}
     message = f"On {busiest.params['device']}, {' and '.join(words)}.{meaning}"

@@ -194,7 +194,10 @@ def _axes_content(axes: Axes) -> tuple[dict[str, Any], dict[str, Any]]:
         except UsageError:  # from --set, in a syntax that only fio knows
             is_axis = False
         if is_axis:
-            named[key] = [short_size(int(value)) if key == "bs" else whole_number(value) or value for value in values]
+            named[key] = [
+                short_size(int(value)) if key == "bs" and value.isdecimal() else whole_number(value) or value
+                for value in values
+            ]
         else:
             others[key] = list(values)
     return named, others

@@ -24,7 +24,7 @@ def command(dataset: "Dataset", output_format: str) -> None:
       fioscope compare before/ after/
       fioscope compare ext4=run1/ xfs=run2/ btrfs=run3/ --format markdown
     """
-    from fioscope.analysis.comparison import compare
+    from fioscope.analysis.comparison import compare, usual_base
     from fioscope.analysis.findings import doubts
     from fioscope.report import table
     from fioscope.report.comparison_text import comparison_json, comparison_table
@@ -33,7 +33,7 @@ def command(dataset: "Dataset", output_format: str) -> None:
     labels = list(dict.fromkeys(point.label for point in dataset.points))
     if len(labels) < 2:
         raise UsageError(f"There is only one set here, {labels[0]}; give two, like: fioscope compare old=a/ new=b/")
-    comparison = compare(dataset, labels[0])
+    comparison = compare(dataset, usual_base(dataset.points))
     readable = comparison_table(comparison, dataset.points)
     if not comparison.rows:
         raise UsageError("\n".join(["No workload has a result on both sides.", *readable.notes]))

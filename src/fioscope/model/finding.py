@@ -13,7 +13,7 @@ FALSE_FIGURES = (
 KINDS = (
     *FALSE_FIGURES,
     "straggler", "host-scaling",
-    "slow-disk",
+    "slow-disk", "gap",
     "write-cliff", "slowdown", "stall", "iops-at-latency", "latency-target-missed", "crossover", "write-time",
     "shared-pattern", "periodic", "unsettled", "consistency", "heavy-tail",
     "disk-class", "zone-decline", "knee", "scaling", "arc-misses", "io-size",

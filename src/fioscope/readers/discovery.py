@@ -117,6 +117,8 @@ class Scan:
             raise UnreadableError("the file holds only zeros or blanks" if text else "the file is empty")
         elif named and self.unnamed_log_kind:
             self._take_unnamed_log(source, text)
+        elif named and re.search(r"^\s*DDT[- ]", text, re.MULTILINE):
+            raise UnreadableError("it is a deduplication table; `fioscope zfs dedup` reads that")
         elif named or (is_json and text.lstrip()[:1] not in "{["):
             raise UnreadableError(
                 f"it is not fio output, nor that of another tool that is read; it begins {text.strip()[:60]!r}"

@@ -13,7 +13,7 @@ from fioscope.model.errors import UsageError
 from fioscope.model.logs import LogAssumptions
 from fioscope.model.point import Point, Problem
 from fioscope.model.units import counted
-from fioscope.model.workload import CORE_KEYS, group_by
+from fioscope.model.workload import group_by
 from fioscope.readers.arguments import Search, searches
 from fioscope.readers.discovery import STANDARD_INPUT, natural_order
 from fioscope.readers.fio_output import FioOutput, error_lines
@@ -23,6 +23,7 @@ from fioscope.readers.log_names import split_layout
 from fioscope.readers.log_ties import tie_logs
 from fioscope.readers.manifest import MANIFEST_NAME
 from fioscope.readers.result_folder import SUM_LABEL, run_points
+from fioscope.readers.rival_files import are_rivals, file_stem, files_that_are_no_repeats
 
 _NO_ASSUMPTIONS = LogAssumptions()
 _RUN_FOLDER = re.compile(r"/run-\d+$")
@@ -45,7 +46,11 @@ def load(
     _folder_set.cache_clear()  # the working directory may have changed
     found = searches(arguments, assumptions.kind, is_recursive)
     problems: list[Problem] = []
-    members = [(search.label, member) for search in found for member in _members(search, problems)]
+    members = [
+        (search.label, member)
+        for search in found
+        for member in _by_typed_name(_members(search, problems), search, len(found) > 1)
+    ]
     if not members:
         raise UsageError(
             _nothing_usable(found, problems) + "\nFolders below those were not searched." * (not is_recursive)
@@ -61,6 +66,15 @@ def load(
             circumstances[name, its_set] = Circumstances(name, facts)
     job_files = tuple(source for search in found for source in search.scan.job_files)
     return Dataset(tuple(points), tuple(problems), tuple(circumstances.values()), assumptions, job_files=job_files)
+
+
+def _by_typed_name(members: list[_Member], search: Search, has_rivals: bool) -> list[_Member]:
+    """A lone set deep below a typed folder goes by that folder, not by a name like `raw/logs`."""
+    if not has_rivals or search.named is not None or len({member.set_path for member in members}) != 1:
+        return members
+    typed = set_path(search.folder)
+    is_deep = members[0].facts is None and len(members[0].set_path) > len(typed) + 1
+    return [member._replace(set_path=typed) for member in members] if is_deep else members
 
 
 def _members(search: Search, problems: list[Problem]) -> list[_Member]:
@@ -92,9 +106,14 @@ def _members(search: Search, problems: list[Problem]) -> list[_Member]:
         file = (STANDARD_INPUT,) if source == STANDARD_INPUT else set_path(posixpath.splitext(source)[0])
         members += [_Member(point, (*file, *[name] * bool(name))) for name, point in found]
     problems += sorted(own_problems, key=lambda problem: natural_order(problem.source))
-    if search.named is not None and _are_rivals(points, search.named):
-        return members + [_Member(point, (*_set_of(point), _stem(point))) for point in points]
-    return members + [_Member(point, _set_of(point)) for point in points]
+    if search.named is not None and are_rivals(points, search.named):
+        return members + [_Member(point, (*_set_of(point), file_stem(point))) for point in points]
+    sets = [_set_of(point) for point in points]
+    apart = files_that_are_no_repeats(points, sets)
+    return members + [
+        _Member(point, (*its, file_stem(point)) if point.source in apart else its)
+        for point, its in zip(points, sets, strict=True)
+    ]
 
 
 def _points(search: Search, problems: list[Problem]) -> list[Point]:
@@ -151,17 +170,6 @@ def _why_unusable(output: FioOutput) -> str:
         return output.complaints[0]
     said = error_lines(output.messages)
     return "it holds no results" + (f"; fio said: {' / '.join(said[:3])}" if said else "; fio may not have finished")
-
-
-def _are_rivals(points: Sequence[Point], named: set[str]) -> bool:
-    """Files named side by side are one sweep, unless two of them hold the same workload."""
-    alike = group_by(points, lambda point: tuple(map(point.params.get, CORE_KEYS)))
-    return any(len({point.source for point in group} & named) > 1 for group in alike.values())
-
-
-def _stem(point: Point) -> str:
-    name = posixpath.basename(point.source if point.parts else point.id.rpartition("#")[0])
-    return posixpath.splitext(name.removesuffix(".gz"))[0] if point.parts else name
 
 
 def _set_of(point: Point) -> SetPath:

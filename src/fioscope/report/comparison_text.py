@@ -4,14 +4,17 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from fioscope.analysis.comparison import Comparison, Row
+from fioscope.model.finding import FALSE_FIGURES
 from fioscope.model.metrics import Metric, rate_for
 from fioscope.model.point import Point
 from fioscope.model.units import counted
 from fioscope.model.workload import describe, format_value, group_by
+from fioscope.report.bottom_line import bottom_line
 from fioscope.report.table import Table
 
 ONE_RUN_A_SIDE = "With one run on a side, noise cannot be told from change; measure both with --repeat 5."
 _LISTED = 10
+_FEW_WORKLOADS = 2
 
 
 def comparison_json(comparison: Comparison, points: Sequence[Point]) -> dict[str, Any]:
@@ -62,7 +65,16 @@ def comparison_table(comparison: Comparison, points: Sequence[Point]) -> Table:
                 ]
             )
     headings = ["workload", "label", comparison.base_label, "value", "change", "95 % interval", "verdict"]
-    return Table(headings, [False, False, True, True, False, True, False], rows, list(_notes(comparison, points)))
+    others = list(dict.fromkeys(row.label for row in comparison.rows))
+    shown = [0, *[1] * (len(others) != 1), 2, 3, 4, *[5, 6] * any(row.interval for row in comparison.rows)]
+    headings[3] = others[0] if len(others) == 1 else headings[3]
+    is_long = len({tuple(row.params.values()) for row in comparison.rows}) > _FEW_WORKLOADS and points[0].is_fio
+    return Table(
+        [headings[column] for column in shown],
+        [column in (2, 3, 5) for column in shown],
+        [[row[column] for column in shown] for row in rows],
+        [*_notes(comparison, points), *(bottom_line(comparison) if is_long else ())],
+    )
 
 
 def _is_worth_a_line(row: Row) -> bool:
@@ -105,12 +117,23 @@ def _notes(comparison: Comparison, points: Sequence[Point]) -> Iterator[str]:
             for _, key, before, after in found[: 2 * _LISTED]
         )
         yield f"Also changed from {comparison.base_label} to {label}: {listed}."
+    paired = {comparison.base_label, *(row.label for row in comparison.rows)}
+    strangers = [label for label in dict.fromkeys(point.label for point in points) if label not in paired]
+    if comparison.rows and strangers:
+        yield f"No workload in common with {comparison.base_label}: {'; '.join(strangers)}."
+    untold = {f"not in {label}" for label in strangers}
     for (label, reason), left in group_by(comparison.unpaired, lambda each: (each.point.label, each.reason)).items():
+        if comparison.rows and (reason in untold or (label in strangers and reason.startswith("not in "))):
+            continue
         names = list(dict.fromkeys(describe(point.params, comparison.keys) or point.id for point, _ in left))
         yield (
             f"Unpaired in {label} ({reason}), {counted(len(left), 'point')}: "
             f"{'; '.join(names[:_LISTED])}{'; ...' * (len(names) > _LISTED)}."
         )
-    yield from list(dict.fromkeys(f"{point.label}: {caveat.message}" for point in points for caveat in point.caveats))[
-        :_LISTED
-    ]
+    caveats = (
+        f"{point.label}: {caveat.message}"
+        for point in points
+        for caveat in point.caveats
+        if caveat.kind not in FALSE_FIGURES  # those are warned of
+    )
+    yield from list(dict.fromkeys(caveats))[:_LISTED]

@@ -53,23 +53,37 @@ def headline(points: Sequence[Point], findings: Sequence[Finding]) -> Headline:
     runs = [group_by(facet.points, lambda point: point.label) for facet in patterns]
     labels = list(dict.fromkeys(point.label for point in sound))
 
-    def answer(found: Sequence[Point]) -> Answer:
-        return _answer(about, found, [finding for point in found for _, finding in by_point.get(point.id, ())])
+    columns, are_targets_mixed = [], False
+    for its in runs:
+        own = {
+            label: [finding for point in found for _, finding in by_point.get(point.id, ())]
+            for label, found in its.items()
+        }
+        targeted = [each for found in own.values() for each in found if "target_ns" in each.evidence]
+        if len({(each.evidence["target"], each.evidence["target_ns"]) for each in targeted}) > 1:
+            # Side by side, the slower drive would look better for its easier target.
+            own = {label: [each for each in found if each not in targeted] for label, found in own.items()}
+            are_targets_mixed = True
+        is_met = any(each.kind == "iops-at-latency" for each in targeted)
+        columns.append({label: _answer(about, found, own[label], is_met) for label, found in its.items()})
 
-    rows = [(label, [answer(its[label]) if label in its else None for its in runs]) for label in labels[:_MOST_SETS]]
+    rows = [(label, [column.get(label) for column in columns]) for label in labels[:_MOST_SETS]]
     cuts = [
         f"{shown} of {whole} {noun}"
         for shown, whole, noun in ((len(patterns), len(everything), "patterns"), (len(rows), len(labels), "sets"))
         if shown < whole
     ]
     note = f"These are {' and '.join(cuts)}; the table has all." * bool(cuts)
+    if are_targets_mixed:
+        note += " The sets' usual latency targets differ, so none is applied here; --latency-target holds all to one."
+    note = note.strip()
     names = [title or shared or "Result" for title in titles]
     return Headline(
         names, [row for row in rows if any(row[1])], f"All: {shared}. {note}".strip() if shared and titles[0] else note
     )
 
 
-def _answer(about: Subject, points: Sequence[Point], findings: Sequence[Finding]) -> Answer:
+def _answer(about: Subject, points: Sequence[Point], findings: Sequence[Finding], is_met_by_any: bool) -> Answer:
     rate, *others = about.metrics(points)
     latencies = [metric for metric in others if metric.is_latency]
     loads = list(group_by(points, lambda point: tuple(map(point.value, ("hosts", *LOAD_KEYS)))).values())
@@ -93,11 +107,12 @@ def _answer(about: Subject, points: Sequence[Point], findings: Sequence[Finding]
     ]
     doubts = dict.fromkeys(finding.kind for finding in own if finding.kind in FALSE_FIGURES)
     doubt = f"doubtful: {', '.join(doubts)}" if doubts else "see the caveats" * any(point.caveats for point in runs)
-    return Answer(
-        (rate.with_unit(value.value) + f" {rate.title}" * (not rate.is_rate))
+    figure = (
+        rate.with_unit(value.value) + f" {rate.title}" * (not rate.is_rate)
         if value
-        else bar_text(None, rate, None, runs),
-        ", ".join(filter(None, (*costs, f"mean of {len(runs)} runs" * (len(runs) > 1)))),
-        basis,
-        doubt,
+        else bar_text(None, rate, None, runs)
     )
+    price = ", ".join(filter(None, (*costs, f"mean of {len(runs)} runs" * (len(runs) > 1))))
+    if is_met_by_any and any(finding.kind == "latency-target-missed" for finding in findings):
+        return Answer("Misses the target", f"{figure} {price}", basis, doubt)
+    return Answer(figure, price, basis, doubt)

@@ -8,6 +8,7 @@ from fioscope.model.dataset import Dataset
 from fioscope.model.finding import Finding
 from fioscope.model.workload import group_by
 from fioscope.report.summaries.method_run import MethodRun, planned_role
+from fioscope.report.summaries.rivals import rivals_summary
 from fioscope.report.summaries.summary import Summary
 
 if TYPE_CHECKING:
@@ -45,4 +46,4 @@ def summaries(dataset: Dataset, findings: Sequence[Finding], watch: "Watch", wit
                 name, sound, len(points) - len(sound), dataset.labelled(label), findings, watch, with_charts
             )
             found += map(run.qualified, import_module(f"{__package__}.{SUMMARIES[name]}").summarise(run))
-    return found
+    return [*found, *rivals_summary(dataset)]

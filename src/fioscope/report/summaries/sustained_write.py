@@ -56,6 +56,6 @@ def _cliff_words(cliff: Finding) -> str:
     if not before or not written:
         return cliff.message
     return (
-        f"Writing drops from {format_bandwidth(before)} to {format_bandwidth(after)} "
+        f"Writing drops from {format_bandwidth(before)} to a mean of {format_bandwidth(after)} "
         f"after {format_size(written)} ({format_duration(at_s)})."
     )
