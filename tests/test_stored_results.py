@@ -114,3 +114,8 @@ def test_the_stored_plan_runs(lab):
     found = points("out", *EVERY_ROLE)
     assert workloads(found)[:8] == WORKLOADS[:8] and found[-1]["step"]["kind"] == "search"
     assert {point["status"] for point in found} == {"ok"}
+
+
+def test_a_rate_cap_is_taken_neither_for_a_knee_nor_for_the_limit_of_a_search():
+    told = " ".join(cli("explain", FIXTURES / "format-1-steps").out.split())
+    assert "rate cap was the limit" in told and "Caution: 4 KiB random write" in told and "knee" not in told

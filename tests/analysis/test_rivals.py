@@ -68,7 +68,10 @@ def test_a_transcript_is_compared_where_its_runs_are_alike_and_a_wide_gap_is_tol
     write("dd.txt", run("reading", "if=c of=/dev/null", 2) + run("plain", copy, 4) + run("dedup", copy, 40))
     assert {(row["label"], row["change"]) for row in document("compare", "dd.txt")["rows"]} == {("dedup", -0.9)}
     [gap] = document("explain", "dd.txt")["findings"]
-    assert (gap["label"], gap["evidence"]) == ("dedup", {"bw_bytes": 25e6, "fastest": "plain", "fastest_bw_bytes": 250e6})
+    assert (gap["label"], gap["evidence"]) == (
+        "dedup",
+        {"bw_bytes": 25e6, "fastest": "plain", "fastest_bw_bytes": 250e6},
+    )
 
 
 def test_a_median_that_jumps_by_one_io_is_no_cliff():

@@ -150,6 +150,7 @@ def test_what_makes_a_dd_figure_false():
         "cache": ["dd.txt#1"],
         "compressible": ["dd.txt#0"],
         "no-sync": ["dd.txt#5"],
+        "gap": ["dd.txt#3", "dd.txt#4"],
     }
 
 

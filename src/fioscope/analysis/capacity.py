@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from fioscope.analysis.false_figures import is_capped
 from fioscope.analysis.measured import Measured
 from fioscope.analysis.media import Drive, in_flight, is_small_random
 from fioscope.model.errors import UsageError
@@ -98,7 +99,8 @@ def findings(measured: Measured) -> Iterator[Finding]:
         asked = questions._replace(latency_target=questions.latency_target or searched_target(family))
         if asked.latency_target or is_small_random(family[0]):
             yield from _at_latency(cells, pattern, drive, asked)
-        yield from _scaling(cells, pattern)
+        if not any(is_capped(point, measured.facts) for point in family):
+            yield from _scaling(cells, pattern)
 
 
 def _at_latency(cells: Sequence[_Cell], pattern: str, drive: Drive, questions: Questions) -> Iterator[Finding]:

@@ -10,7 +10,7 @@ from fioscope.analysis.rates import Rate
 from fioscope.model.finding import Finding
 from fioscope.model.point import Value
 from fioscope.model.series import Floats
-from fioscope.model.units import DECIMAL, MIB, scaled, format_bandwidth, format_duration, format_size
+from fioscope.model.units import DECIMAL, MIB, format_bandwidth, format_duration, format_size, scaled
 from fioscope.model.workload import group_by
 
 _MOST_RIVALS = 6

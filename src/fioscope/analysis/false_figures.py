@@ -229,6 +229,10 @@ def _told(point: Point, kind: str) -> Reason | None:
     return _caveat(point, kind, *["no-storage"] * (kind == "cache"))
 
 
+def is_capped(point: Point, facts: Facts) -> bool:
+    return bool(point.total and _RULES["rate-cap"](point, point.total, facts))
+
+
 def findings(measured: Measured) -> Iterator[Finding]:
     """One for each reason, in the words of its first point."""
     points, facts, _ = measured

@@ -14,7 +14,14 @@ from fioscope.model.workload import group_by
 if TYPE_CHECKING:
     from fioscope.model.series import Series
 
-RULES = ("false_figures", "monitors", "capacity", "disk_class", "tails", "hosts",)
+RULES = (
+    "false_figures",
+    "monitors",
+    "capacity",
+    "disk_class",
+    "tails",
+    "hosts",
+)
 """Each is a module here whose `findings` takes a `Measured`. The rules for logs are in `over_time`."""
 SERIES_NEEDED = ("iops", "bw_bytes")
 

@@ -59,7 +59,11 @@ _FILE = click.Path(readable=False, path_type=Path)
 @click.option("--repeat", metavar="N", type=click.IntRange(1, 1000), help="Run everything this many times, in rounds.")
 @click.option("--parallel", is_flag=True, help="Load all targets at once, and report each and their sum.")
 @click.option(
-    "--tag", "tags", metavar="KEY=VALUE", multiple=True, help="A note for all results, like firmware=2B. A plan can tag each target."
+    "--tag",
+    "tags",
+    metavar="KEY=VALUE",
+    multiple=True,
+    help="A note for all results, like firmware=2B. A plan can tag each target.",
 )
 @click.option(
     "--host",

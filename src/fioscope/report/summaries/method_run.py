@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from fioscope.analysis import false_figures
+from fioscope.analysis.measured import Measured
 from fioscope.charts.description import Chart
 from fioscope.model.dataset import Dataset
 from fioscope.model.errors import UsageError
-from fioscope.model.finding import FALSE_FIGURES, Finding
+from fioscope.model.finding import Finding
 from fioscope.model.point import Point
 from fioscope.model.units import counted
 from fioscope.report.summaries.summary import Summary
@@ -58,6 +60,10 @@ class MethodRun:
     def findings(self, point: Point, *kinds: str) -> list[Finding]:
         return [finding for finding in self.all_findings if finding.kind in kinds and point.id in finding.points]
 
+    def doubts(self, points: Sequence[Point]) -> list[Finding]:
+        """In the words of these points, where the label's findings may speak of others."""
+        return list(false_figures.findings(Measured(points, dict(self.dataset.circumstances).get(self.label, {}))))
+
     def charts(self, kind: str, points: Sequence[Point], **options: Any) -> list[Chart]:
         """One chart, or none if the points do not hold what it needs."""
         if not self.with_charts:
@@ -75,7 +81,7 @@ class MethodRun:
         """With the doubts of its points, which must not be lost on the way to a headline."""
         points = summary.points or self.points
         caveats = {caveat.kind: caveat.message for point in points for caveat in point.caveats}
-        doubts = {each.kind: each.message for point in points for each in self.findings(point, *FALSE_FIGURES)}
+        doubts = {each.kind: each.message for each in self.doubts(points)}
         notes = [message for kind, message in (doubts | caveats).items() if kind not in _TOLD_ALREADY]
         if self.is_rehearsal:
             return summary._replace(

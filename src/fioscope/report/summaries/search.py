@@ -2,9 +2,7 @@
 
 from collections.abc import Iterator
 
-from fioscope.analysis import false_figures
 from fioscope.analysis.capacity import latency_of, searched_target, statistic_name
-from fioscope.analysis.measured import Measured
 from fioscope.analysis.media import in_flight
 from fioscope.model.finding import LatencyTarget, Questions
 from fioscope.model.point import Point
@@ -51,9 +49,10 @@ def _limit(run: MethodRun, answer: Point, trials: list[Point]) -> str:
     limit = answer.step.get("limit")
     # The answer is the lightest of the best loads, so it may be the probe with the most jobs that shows it.
     widest = max(trials, key=lambda point: (value_order(point.params.get("numjobs")), in_flight(point) or 0))
-    facts = dict(run.dataset.circumstances).get(run.label, {})
-    doubts = false_figures.findings(Measured([answer] if limit == "latency" else [answer, widest], facts))
-    if any(doubt.kind == "cpu-bound" for doubt in doubts):
+    doubts = {doubt.kind for doubt in run.doubts([answer] if limit == "latency" else [answer, widest])}
+    if "rate-cap" in doubts:
+        return "The job's own rate cap was the limit."
+    if "cpu-bound" in doubts:
         return "The CPU was the limit, so the storage may give more."
     if limit == "bounds":
         return (
