@@ -71,7 +71,7 @@ def sections(points: Sequence[Point], options: ChartOptions, first_only: bool = 
                         chart = describe_chart(wish.kind, its_points, wish.options._replace(metric=metric))
                         views.append(View(title, name, chart))
         offered = sum(title != OVERVIEW for title, _ in workloads)
-        note = f"{offered} of {total} workloads are here; `fioscope plot {wish.kind}` with --where draws any."
+        note = f"The menu offers {offered} single workloads; `fioscope plot {wish.kind}` with --where draws the others."
         if views:
             yield Section(wish.name, views, note * (offered < total and not first_only))
 
