@@ -10,6 +10,13 @@ from pytest import approx
 from support import cli, fio_json, job, log_rows, write_log, write_report
 
 import fioscope
+from fioscope.charts.choice import Facet, picked_note
+from fioscope.charts.description import Chart
+from fioscope.charts.doubts import DOUBTS
+from fioscope.charts.interactive.chart import Tips, chart_json
+from fioscope.charts.kinds import describe_chart
+from fioscope.charts.options import ChartOptions
+from fioscope.model.finding import FALSE_FIGURES, Finding
 
 
 def test_bars_show_the_rate_above_its_latency_and_name_the_workload(drives):
@@ -280,3 +287,87 @@ def test_any_percentile_is_a_metric():
     assert point.total.figure("lat_p95_ns") == approx(np.percentile(logged_latencies()[:, 1], 95), rel=0.02)
     [panel] = chart("bars", MADE / "per-io", metric="total.p95", alone=True).rows[0].panels
     assert (panel.values.label[:11], bars(panel)) == ("p95 latency", [point.total.figure("lat_p95_ns")])
+
+
+@pytest.mark.parametrize(
+    ("note", "drawn"),
+    [
+        (
+            "Showing 1 of 4. Also there: bs 4 KiB; rw read. Choose with --where.",
+            "Showing 1 of 4. Also there: bs 4 KiB; rw read.",
+        ),
+        ("Taken to be in ns; if fio was older than 2.99, give --log-unit us.", "Taken to be in ns."),
+        ("And 3 more caveats; see `fioscope table`.", "And 3 more caveats."),
+        ("old --fast: It is rounded; mind the a--b.", "old --fast: It is rounded; mind the a--b."),
+    ],
+)
+def test_advice_on_flags_is_not_drawn(note, drawn):
+    assert Chart("", "", [], notes=[note]).drawn_notes == [drawn]
+
+
+def test_a_doubt_is_drawn_for_the_points_shown_and_advice_goes_to_the_terminal():
+    write_report("a/r.json", job())
+    write_report("b/r.json", job(iops=50_000, seconds=0.3))
+    assert chart("compare", "a", "b").drawn_notes == [
+        "b: Some runs were too short to show more than caches and chance."
+    ]
+    assert chart("compare", "a").drawn_notes == chart("compare", "a", "b", notes=False).drawn_notes == []
+    call = cli("plot", "compare", "a", "b", "--no-notes", "-o", "c.html")
+    assert "see `fioscope explain`" in call.err and "too short" not in Path("c.html").read_text()
+    assert DOUBTS.keys() == set(FALSE_FIGURES)
+
+
+def test_an_unknown_value_is_not_offered():
+    everything = [Facet({"rw": rw}, []) for rw in ("read", None)]
+    assert picked_note(everything[:1], everything) == ["Showing 1 of 2 workloads. Choose with --where."]
+
+
+def test_a_path_in_place_of_the_kind_gets_a_command_to_try():
+    write_report("my runs/r.json")
+    call = cli("plot", "my runs")
+    assert call.status == 2 and "comes first" in call.err and "fioscope plot compare 'my runs'" in call.err
+
+
+def test_streams_lead_with_bandwidth_and_cliffs_are_placed_in_the_unit_of_the_axis():
+    for drive, bs in (("a", 1 << 20), ("b", 128 << 10)):
+        write_report(
+            f"{drive}/r.json",
+            job(direction="write", seconds=100, bs=bs, options={"rw": "write", "write_bw_log": "x"}),
+        )
+        rates = [1_000_000] * 40 + [200_000] * 60  # KiB/s: 40 s make 40.96 GB
+        write_log(f"{drive}/x_bw.1.log", [(1000 * (at + 1), rate, 1, 0) for at, rate in enumerate(rates)])
+    panel = chart("time", "a", "b", x="written").rows[0].panels[0]
+    assert (panel.y.metric.name, panel.title) == ("bw_bytes", "a: cliff at 41.0 GB · b: cliff at 41.0 GB")
+
+
+@pytest.mark.parametrize(("reported_ns", "is_noted"), [(1_000_000, False), (3_000_000, True)])
+def test_equal_percentiles_share_a_line_and_a_figure_above_it_is_explained(reported_ns, is_noted):
+    entry = job(options={"write_lat_log": "x"})
+    entry["read"]["lat_ns"]["percentile"] = {"99.000000": reported_ns}
+    write_report("a/r.json", entry)
+    write_log("a/x_lat.1.log", [(at, 1_000_000, 0, 4096) for at in range(1, 10_000)])
+    drawn = chart("time", "a", percentiles="99,99.9")
+    assert [line.name for line in drawn.rows[-1].panels[0].lines] == ["p99 = p99.9"]
+    assert any("lacks the slowest" in note for note in drawn.notes) == is_noted
+
+
+def test_several_targets_are_named_and_a_page_has_no_key_to_numbers_it_lacks(drives):
+    points = fioscope.load("fast", "slow").points
+
+    def curve(**limits):
+        findings = [
+            Finding(
+                "latency-target-missed",
+                label,
+                tuple(each.id for each in points if each.label == label),
+                "",
+                {"target": "mean", "target_ns": limit},
+            )
+            for label, limit in limits.items()
+        ]
+        return describe_chart("curve", points, ChartOptions(findings=findings))
+
+    named, shared = curve(fast=1e6, slow=2e7), curve(fast=1e6, slow=1e6)
+    assert [rule.text for rule in next(named.panels).rules] == ["target 1.00 ms for fast", "target 20.0 ms for slow"]
+    assert [rule.text for rule in next(shared.panels).rules] == ["target 1.00 ms"]
+    assert "Numbers are" in named.texts_key and "Numbers are" not in chart_json(named, Tips())["key"]

@@ -12,7 +12,7 @@ from matplotlib.colors import to_rgb
 from matplotlib.text import Text
 from pictures import MADE, NASTY, assert_legible, bars, chart, twelve_drives
 from PIL import Image
-from support import SHARED, cli, needs_shared
+from support import SHARED, cli, job, needs_shared, write_report
 
 import fioscope
 from fioscope.charts.description import PALETTE
@@ -163,3 +163,12 @@ FOLDERS = {
 )
 def test_charts_of_the_corpus_are_legible(kind, folder):
     assert_legible(fioscope.load(SHARED / "corpus/fio-plot/benchmark_data" / folder).plot(kind))
+
+
+@pytest.mark.parametrize(("kind", "along"), [("compare", 0), ("bars", 1)])
+def test_a_value_stands_at_its_bar_and_not_at_the_tip_of_a_long_whisker(kind, along):
+    for run, iops in enumerate((100, 100, 1000)):
+        write_report(f"a/{run}.json", job(iops=iops))
+        write_report(f"a/{run}-deep.json", job(iops=iops, options={"iodepth": "8"}))
+    texts = fioscope.load("a").plot(kind).axes[0].texts
+    assert [(text.get_text().lstrip("◆ "), text.xy[along]) for text in texts] == [("400", 400)] * 2

@@ -104,7 +104,7 @@ def picked_note(chosen: Sequence[Facet], everything: Sequence[Facet]) -> list[st
     others = []
     for key in everything[0].params:
         values = {facet.params[key] for facet in everything} - {facet.params[key] for facet in chosen}
-        names = [format_value(key, value) for value in sorted(values, key=value_order)]
+        names = [format_value(key, value) for value in sorted(values - {None}, key=value_order)]
         if names:
             others.append(f"{key} {' / '.join(names[:8])}{' / ...' if len(names) > 8 else ''}")
     also = f" Also there: {'; '.join(others)}." if others else ""

@@ -34,6 +34,7 @@ from fioscope.model.workload import LOAD_KEYS, format_value, group_by, key_name,
 _MOST_PANELS = 4
 _MOST_LINES = 24
 _LINES_WITH_TEXTS = 3
+_LETTERS_OF_NAMES = 28
 _SPOTS: dict[str, tuple[Literal["diamond", "triangle-up"], str]] = {
     "knee": ("triangle-up", "▲"),
     "iops-at-latency": ("diamond", "◆"),
@@ -93,7 +94,6 @@ def curve_chart(points: Sequence[Point], options: ChartOptions) -> Chart:
     keys = [
         "A line follows the best split of depth and jobs for each number of I/Os in flight; faint dots are the others."
         * is_frontier,
-        f"Numbers are {_along_words(drawn, along)}." * any(line.texts for panel in panels for line in panel.lines),
         "Short probes are drawn too." * any(point.role == "probe" for point in drawn),
         bar_key(findings, drawn),
     ]
@@ -107,6 +107,8 @@ def curve_chart(points: Sequence[Point], options: ChartOptions) -> Chart:
         width_in=10 if per_row == 1 else 12,
         problems=about.problems,
         tables=[_legend(by, styles, columns)] if columns or len(styles) > 1 else [],
+        texts_key=f"Numbers are {_along_words(drawn, along)}."
+        * any(line.texts for panel in panels for line in panel.lines),
     )
 
 
@@ -200,14 +202,21 @@ def _panel(
 
 def _targets(findings: Sequence[Finding], ids: set[str], latency: Metric) -> Iterator[Rule]:
     """Only a target for the statistic on the axis belongs there."""
-    limits = {
-        limit
-        for _, _, points, _, evidence in findings
+    targets = {
+        (limit, label)
+        for _, label, points, _, evidence in findings
         if isinstance(limit := evidence.get("target_ns"), float)
         and str(evidence.get("target")).split()[0] == latency.statistic
         and ids.intersection(points)
     }
-    return (Rule(limit, f"target {format_latency(limit)}") for limit in sorted(limits))
+    by_limit = group_by(sorted(targets), lambda target: target[0])
+    for limit, its in by_limit.items():
+        names = ", ".join(label for _, label in its)
+        if len(names) > _LETTERS_OF_NAMES:
+            first = its[0][1]
+            names = first[:_LETTERS_OF_NAMES] + "…" * (len(first) > _LETTERS_OF_NAMES)
+            names += f" and {len(its) - 1} more" * (len(its) > 1)
+        yield Rule(limit, f"target {format_latency(limit)}" + f" for {names}" * (len(by_limit) > 1))
 
 
 def _legend(by: str, styles: Mapping[Value, Look], columns: Sequence[tuple[str, Mapping[Value, str]]]) -> Figures:

@@ -1,5 +1,6 @@
 """What a chart shows. Every number and word is settled here; a renderer only places them."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
@@ -18,6 +19,8 @@ PALETTE = (
 )  # fmt: skip
 MARKERS = ("circle", "square", "triangle-down", "cross", "pentagon", "x", "star")
 """Diamonds and upright triangles are kept for findings."""
+_ADVICE = re.compile(r"[;.] (?:(?![;.] ).)*?(?<![^ ])(?:--[a-z]|`fioscope )(?:(?![;.] ).)*?(?=[;.] |\.?$)")
+"""A later clause or sentence of a note that names a flag or a command."""
 
 
 def colour(index: int) -> str:
@@ -51,6 +54,11 @@ class Bar(NamedTuple):
     """The set that it belongs to, which a page can hide."""
     tip: str = ""
     has_text_inside: bool = False
+
+    @property
+    def edge(self) -> float:
+        """Where the whisker of a horizontal bar runs, so that the text can stand at the bar's own end."""
+        return self.position + 0.42 * self.width
 
 
 class BarPanel(NamedTuple):
@@ -214,6 +222,7 @@ class Style(NamedTuple):
     lettering: Lettering = Lettering()
     line_width: float = 1.2
     has_grid: bool = True
+    has_notes: bool = True
     has_table_lines: bool = False
     has_one_table_column: bool = False
 
@@ -236,6 +245,14 @@ class Chart(NamedTuple):
     style: Style = Style()
     record: Sequence[tuple[str, str]] = ()
     """Stored in the file but not drawn, such as the command that made it."""
+
+    texts_key: str = ""
+    """What the texts of lines mean, for a renderer that prints them."""
+
+    @property
+    def drawn_notes(self) -> list[str]:
+        """Advice on flags is for the terminal: whoever sees the picture has nothing to type it into."""
+        return [_ADVICE.sub("", note) for note in self.notes if self.style.has_notes]
 
     @property
     def panels(self) -> Iterator[Panel]:

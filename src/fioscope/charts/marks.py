@@ -1,6 +1,6 @@
 """Shows findings on the charts that hold their evidence."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from fioscope.analysis.findings import explain
 from fioscope.charts.description import Mark
@@ -36,17 +36,15 @@ def time_key(findings: Sequence[Finding]) -> str:
     return "".join(key for kinds, key in _TIME_KEYS.items() if any(finding.kind in kinds for finding in findings))
 
 
-def time_words(findings: Sequence[Finding]) -> list[str]:
-    """A few words for each, to stand above its panel."""
-    words = []
+def time_words(findings: Sequence[Finding], place: Callable[[float], str]) -> list[str]:
+    """A few words for each, to stand above its panel. `place` says where a moment lies on the x axis."""
+    moments = (finding.evidence.get("at_s") for finding in findings if finding.kind == "write-cliff")
+    cliffs = [place(at_s) for at_s in sorted(each for each in moments if isinstance(each, int | float))]
+    words = [f"cliff{'s' * (len(cliffs) > 1)} at {' and '.join(cliffs)}"] if cliffs else []
     for kind, _, _, _, evidence in findings:
-        figure = evidence.get({"write-cliff": "at_s", "stall": "count", "periodic": "period_s"}.get(kind, ""))
+        figure = evidence.get({"stall": "count", "periodic": "period_s"}.get(kind, ""))
         if isinstance(figure, int | float):
-            lasting = format_duration(figure)
-            words.append(
-                {"write-cliff": f"cliff at {lasting}", "periodic": f"period {lasting}"}.get(kind)
-                or counted(int(figure), "stall")
-            )
+            words.append(f"period {format_duration(figure)}" if kind == "periodic" else counted(int(figure), "stall"))
         elif kind in ("unsettled", "zone-decline"):
             words.append("not settled" if kind == "unsettled" else "outer to inner tracks")
     return words[:4]

@@ -81,6 +81,7 @@ class Settings(NamedTuple):
     credit: bool = True
     table_lines: bool = False
     one_column: bool = False
+    notes: bool = True
 
 
 def make_chart(
@@ -158,7 +159,7 @@ def _finish(settings: Settings, record: Sequence[tuple[str, str]]) -> Finish:
     lettering = Lettering()._replace(**dict(_each(settings, "font_sizes", _font_size)))
     style = Style(
         settings.theme, inches, pixels, settings.dpi, lettering, settings.line_width, settings.grid,
-        settings.table_lines, settings.one_column,
+        settings.notes, settings.table_lines, settings.one_column,
     )  # fmt: skip
     return Finish(
         settings.subtitle,

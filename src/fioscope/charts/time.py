@@ -8,7 +8,7 @@ from fioscope.charts.description import Chart, LinePanel, Row
 from fioscope.charts.logged_runs import logged_runs
 from fioscope.charts.marks import time_key
 from fioscope.charts.options import ChartOptions
-from fioscope.charts.time_figures import legend_figures
+from fioscope.charts.time_figures import legend_figures, unlogged_tail_notes
 from fioscope.charts.time_lines import smoothed_windows
 from fioscope.charts.time_panels import Panels
 from fioscope.charts.tracks import Read, Track, read_logs, tracks_of, with_findings
@@ -61,6 +61,7 @@ def time_chart(points: Sequence[Point], options: ChartOptions) -> Chart:
     drawn = [
         series for track in tracks for metric in (*read.metrics, *read.percentiles) if (series := track.of(metric))
     ]
+    notes += unlogged_tail_notes(tracks, read.percentiles, options)
     figures, signs = legend_figures(tracks, [*read.metrics, *read.percentiles], options)
     return Chart(
         options.title or ("Performance by bytes written" if options.x == "written" else "Performance over time"),

@@ -22,6 +22,7 @@ _KEYS = {
 }
 _UNKNOWN = "-"
 _USUAL_PERCENT = 99.0
+_BEYOND_ROUNDING = 1.15
 
 
 def legend_figures(
@@ -48,6 +49,19 @@ def legend_figures(
     return Figures(["", *headings], entries, 3 if options.overlay else 6), [
         key for sign, key in _KEYS.items() if sign in used
     ]
+
+
+def unlogged_tail_notes(tracks: Sequence[Track], percentiles: Sequence[Metric], options: ChartOptions) -> list[str]:
+    """A run's percentile cannot exceed that of every window, unless slow I/Os are missing from the log.
+
+    fio's histogram log can lack the I/Os that complete as the queue drains, and those are often the slowest.
+    """
+    for series in (series for track in tracks for metric in percentiles if (series := track.of(metric))):
+        reported, values = _reported(series, options), _known(series, options)
+        whole = reported and (reported.figure(series.metric) or reported.figure(series.metric.removeprefix("c")))
+        if whole and len(values) and whole > _BEYOND_ROUNDING * values.max():
+            return ["The table's percentiles are fio's, of all I/Os. The lines stay lower: the log lacks the slowest."]
+    return []
 
 
 def _percent_in(heading: str) -> float:

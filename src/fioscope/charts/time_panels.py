@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from fioscope.charts.axes import time_axis, written_axis
 from fioscope.charts.choice import joined
-from fioscope.charts.description import Axis, Line, LinePanel, Row, colour
+from fioscope.charts.description import Axis, Dash, Line, LinePanel, Row, colour
 from fioscope.charts.marks import time_marks, time_words
 from fioscope.charts.monitor_panels import monitor_panels
 from fioscope.charts.options import ChartOptions
@@ -71,6 +71,7 @@ class Panels(NamedTuple):
             for index, metric in enumerate(self.percentiles)
             for line in self._lines(self.tracks[0], metric, 400)
         ]
+        lines = _told_apart(lines)
         first = self.percentiles[0]
         y = axis_for(first, lines, 5)
         label = y.label.replace(first.title, "Percentiles" if first.name.startswith("lat") else "clat percentiles")
@@ -129,9 +130,29 @@ class Panels(NamedTuple):
         return rows
 
 
+def _told_apart(lines: Sequence[Line]) -> list[Line]:
+    """With few I/Os in a window, high percentiles coincide, and the last one drawn would hide the others."""
+    shown = list(lines[:1])
+    for line in lines[1:]:
+        below = shown[-1]
+        pairs = [(own, other) for own, other in zip(line.y, below.y, strict=False) if own > 0]
+        hidden = sum(own == other for own, other in pairs)
+        if hidden == len(pairs):
+            shown[-1] = below._replace(name=f"{below.name} = {line.name}")
+        else:
+            dash: Dash = "dashed" if below.dash == "solid" else "dotted"
+            shown.append(line._replace(dash=dash) if hidden > len(pairs) / 4 else line)
+    return shown
+
+
 def _marked(panel: LinePanel, tracks: Sequence[Track]) -> LinePanel:
     are_rivals = len({track.point.id for track in tracks}) > 1
-    words = [f"{track.look.name}: " * are_rivals + word for track in tracks for word in time_words(track.findings)]
+    labels_suffice = len({track.point.label for track in tracks}) == len(tracks)
+    words = [
+        f"{track.point.label if labels_suffice else track.look.name}: " * are_rivals + ", ".join(its)
+        for track in tracks
+        if (its := time_words(track.findings, track.place))
+    ]
     marks = [
         mark._replace(x=float(track.x([mark.x])[0]))
         for track in tracks

@@ -10,9 +10,10 @@ from fioscope.charts.colouring import Look, looks
 from fioscope.charts.description import Dash
 from fioscope.charts.options import ChartOptions
 from fioscope.model.finding import Finding
-from fioscope.model.metrics import BANDWIDTH, IOPS, MEAN_LATENCY, Metric, latency_metric
+from fioscope.model.metrics import BANDWIDTH, IOPS, MEAN_LATENCY, Metric, latency_metric, usual_rate
 from fioscope.model.point import Point, Problem, Value
 from fioscope.model.series import Floats, Series
+from fioscope.model.units import DECIMAL, format_duration, scaled
 from fioscope.model.workload import group_by
 from fioscope.readers.logs.series import Request, read_series
 from fioscope.readers.monitor_file import MONITORED
@@ -50,6 +51,10 @@ class Track(NamedTuple):
         places: Floats = np.interp(times_s, np.append(0, self.written.t_s), totals)
         return places
 
+    def place(self, time_s: float) -> str:
+        """A moment in words, in what the x axis counts."""
+        return format_duration(time_s) if self.written is None else scaled(float(self.x([time_s])[0]), DECIMAL)
+
 
 class Read(NamedTuple):
     series: list[Series]
@@ -60,7 +65,7 @@ class Read(NamedTuple):
 
 def read_logs(points: Sequence[Point], asked: Sequence[Metric], options: ChartOptions) -> Read:
     """Without a metric, both rates and the latency. A rate comes with its latency."""
-    rates = [metric for metric in asked if not metric.is_latency] if asked else [IOPS, BANDWIDTH]
+    rates = [metric for metric in asked if not metric.is_latency] if asked else _both_rates(points)
     gauges = [] if asked or all(point.is_fio for point in points) else list(map(Metric, _USUAL_GAUGES))
     choices = [_or_stand_in(metric) for metric in asked if metric.is_latency]
     if not choices and not (asked and options.alone):
@@ -92,6 +97,12 @@ def read_logs(points: Sequence[Point], asked: Sequence[Metric], options: ChartOp
     metrics = [rate for rate in rates if coverage[rate.name] >= fullest] + latencies
     metrics += [gauge for gauge in gauges if coverage[gauge.name]][: max(0, 3 - len(metrics))]
     return Read(found, [each for each in dict.fromkeys(metrics) if each not in percentiles], percentiles, problems)
+
+
+def _both_rates(points: Sequence[Point]) -> list[Metric]:
+    """Bandwidth leads for streams: between unlike blocks, more IOPS can be the slower drive."""
+    are_streams = all(point.is_fio for point in points) and usual_rate(points) == BANDWIDTH
+    return [BANDWIDTH, IOPS] if are_streams else [IOPS, BANDWIDTH]
 
 
 def _or_stand_in(metric: Metric) -> list[str]:

@@ -1,3 +1,5 @@
+import os
+import shlex
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -8,6 +10,7 @@ from fioscope.cli.console import say, warn, warn_of
 from fioscope.cli.options import typed_command, with_options
 from fioscope.cli.questions import TARGET_OPTIONS
 from fioscope.cli.reading import reads_results, watching
+from fioscope.model.errors import UsageError
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -53,6 +56,7 @@ _OPTIONS = (
     _option(
         "--no-credit", "credit", flag_value=False, default=True, help="Leave out the versions of fio and fioscope."
     ),
+    _option("--no-notes", "notes", flag_value=False, default=True, help="Notes and caveats only on the terminal."),
     _option("--table-lines", is_flag=True, help="Borders around the cells of a table."),
     _option("--one-column", is_flag=True, help="Never set a table in two halves."),
 )
@@ -72,8 +76,19 @@ Examples:
 """
 
 
+class _Kind(click.Choice[str]):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        if value not in KINDS and (os.path.exists(value) or os.path.exists(value.partition("=")[2])):
+            raise UsageError(
+                f"The kind of chart comes first, then the results. Try `fioscope plot compare {shlex.quote(value)}`, "
+                f"or `fioscope report {shlex.quote(value)}` for every chart that suits them. "
+                f"The kinds are:\n{_KIND_LINES}"
+            )
+        return super().convert(value, param, ctx)
+
+
 @click.command("plot", help=_HELP, short_help="Draw a chart as PNG, SVG, PDF or an interactive page.")
-@click.argument("kind", metavar="KIND", type=click.Choice(list(KINDS)))
+@click.argument("kind", metavar="KIND", type=_Kind(list(KINDS)))
 @click.option(
     "-o",
     "--output",

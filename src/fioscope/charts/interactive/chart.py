@@ -47,7 +47,7 @@ def chart_json(chart: Chart, tips: Tips) -> Json:
     return {
         **{name: printable(getattr(chart, name)) for name in ("title", "subtitle", "key", "credit", "source")},
         "legend": [(printable(name), colour) for name, colour in chart.legend],
-        "notes": list(map(printable, chart.notes)),
+        "notes": list(map(printable, chart.drawn_notes)),
         "tables": tables,
         "rows": rows,
     }

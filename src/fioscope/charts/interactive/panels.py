@@ -24,6 +24,9 @@ _MOST_LEVEL_TEXTS = 14
 _MARKED_POINTS = 25
 _DASHES = {"solid": "solid", "dashed": "dash", "dotted": "dot"}
 _NAME_LETTERS = 28
+_RULE_PLACES = {0.15: (0.01, "left"), 0.5: (0.5, "center"), 0.85: (0.99, "right")}
+"""By the middle of a usual text: where it is anchored, so that a long one grows into the panel."""
+_UNSEEN: Json = {"marker": {"color": "rgba(0,0,0,0)"}, "hoverinfo": "skip"}
 
 
 def _names(axis: Axis, letters: int, most_lines: int) -> Axis:
@@ -65,20 +68,24 @@ def bar_panel(panel: BarPanel) -> Json:
             "hovertext": [plain(bar.tip) for bar in bars],
             "hoverinfo": "text",
         }
-        if any(bar.whisker for bar in bars):
-            drawn[f"error_{across}"] = _whiskers(bars, values)
-        # An unseen bar as long as the whisker carries the text, which plotly can only put at a bar's end.
-        tips = (min(values.high, max(values.low, bar.value, *bar.whisker or ())) for bar in bars)
+        beside = []
+        if any(bar.whisker for bar in bars) and panel.is_horizontal:
+            edges = {"y": [round(bar.edge, 4) for bar in bars], "x": drawn["x"], "error_x": _whiskers(bars, values)}
+            beside = [{**places, **edges, **_UNSEEN}]
+        elif any(bar.whisker for bar in bars):
+            drawn["error_y"] = _whiskers(bars, values)
+        # An unseen bar as long as an upright whisker carries the text, which plotly can only put at a bar's end.
+        ends = (bar.value if panel.is_horizontal else max((bar.value, *(bar.whisker or ()))) for bar in bars)
+        tips = (min(values.high, max(values.low, end)) for end in ends)
         texts = {
             **places,
             across: numbers(values, tips),
             "text": [plain(bar.text.partition("\n")[0] if is_upright else bar.text) for bar in bars],
             "textposition": "inside" if is_inside else "outside",
             "textangle": -90 * is_upright,
-            "marker": {"color": "rgba(0,0,0,0)"},
-            "hoverinfo": "skip",
+            **_UNSEEN,
         }
-        traces += [drawn, texts]
+        traces += [drawn, texts, *beside]
     if panel.is_horizontal:
         names = _names(categories, _NAME_LETTERS, 2)
         layout = {"xaxis": ruler(values), "yaxis": ruler(names, is_reversed=True)}
@@ -152,7 +159,7 @@ def line_panel(panel: LinePanel, style: Style) -> Json:
         line = {"color": "soft_ink", "width": 1.2, "dash": "dash"}
         shapes.append({"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": y, "y1": y, "line": line})
         anchor = {"xref": "paper", "y": position(panel.y, rule.y), **_free_place(panel, rule.y)}
-        texts.append({"text": plain(rule.text), **anchor, "showarrow": False})
+        texts.append({"text": plain(wrapped(rule.text, _NAME_LETTERS + 4, 3)), **anchor, "showarrow": False})
     is_scatter = any(line.tips for line in panel.lines)
     layout = {
         "xaxis": ruler(panel.x, style.has_grid and is_scatter),
@@ -179,8 +186,9 @@ def _free_place(panel: LinePanel, level: float) -> Json:
     def clearance(place: tuple[float, float]) -> float:
         return min(0.15, *(max(abs(x - place[0]) / 3, abs(y - height - place[1])) for x, y in dots), 1)
 
-    x, side = max(((x, side) for x in (0.15, 0.5, 0.85) for side in (0.03, -0.03)), key=clearance)
-    return {"x": x, "xanchor": "center", "yanchor": "bottom" if side > 0 else "top"}
+    x, side = max(((x, side) for x in _RULE_PLACES for side in (0.03, -0.03)), key=clearance)
+    x, anchor = _RULE_PLACES[x]
+    return {"x": x, "xanchor": anchor, "yanchor": "bottom" if side > 0 else "top"}
 
 
 def _left_px(axis: Axis) -> int:

@@ -9,12 +9,14 @@ from matplotlib.collections import PolyCollection
 from fioscope.charts.axes import share_of
 from fioscope.charts.description import Bar, BarPanel, ColumnPanel
 from fioscope.charts.static.layout import Box
-from fioscope.charts.static.lettering import width_in
+from fioscope.charts.static.lettering import height_in, width_in
 from fioscope.charts.static.rulers import rule_axes
 from fioscope.charts.themes import Theme
 
 _VALUE_PT = 8
 _SMALLEST_PT = 6.2
+_STUB_IN = 0.07
+"""So much of a whisker must show above a text that interrupts it, the gap below the text included."""
 
 
 def draw_bars(axes: Axes, panel: BarPanel, box: Box, theme: Theme) -> None:
@@ -36,7 +38,12 @@ def draw_bars(axes: Axes, panel: BarPanel, box: Box, theme: Theme) -> None:
         rule_axes(axes, categories, values)
     colours = [theme.colour(bar.colour) for bar in bars]
     axes.add_collection(PolyCollection(list(map(outline, bars)), facecolors=colours, linewidths=0), autolim=False)
-    if whiskers := [(bar.position, max(bar.whisker[0], values.low), bar.whisker[1]) for bar in bars if bar.whisker]:
+    whiskers = [
+        (bar.edge if panel.is_horizontal else bar.position, max(bar.whisker[0], values.low), bar.whisker[1])
+        for bar in bars
+        if bar.whisker
+    ]
+    if whiskers:
         draw_whiskers = axes.hlines if panel.is_horizontal else axes.vlines
         draw_whiskers(*zip(*whiskers, strict=True), color=theme.ink, linewidth=0.9)
 
@@ -48,9 +55,14 @@ def draw_bars(axes: Axes, panel: BarPanel, box: Box, theme: Theme) -> None:
             options["bbox"] = {"facecolor": theme.paper, "linewidth": 0, "pad": 1}
         if panel.is_horizontal:
             side = "right" if bar.has_text_inside else "left"
-            axes.annotate(bar.text, at(bar.position, tip), (4 * away, 0), ha=side, va="center", **options)
+            axes.annotate(bar.text, at(bar.position, bar.value), (4 * away, 0), ha=side, va="center", **options)
         else:
             text, side = bar.text.partition("\n")[0] if is_upright else bar.text, "top" if away < 0 else "bottom"
+            text_in = width_in(text, size_pt) if is_upright else height_in(text, size_pt)
+            whisker_in = (share_of(values, tip) - share_of(values, bar.value)) * box.height
+            # Above a long whisker, the text would be read as the value of its tip; so it interrupts the whisker.
+            if not bar.has_text_inside and whisker_in > text_in + _STUB_IN:
+                tip, options["bbox"] = bar.value, {"facecolor": theme.paper, "linewidth": 0, "pad": 0.3}
             axes.annotate(
                 text, at(bar.position, tip), (0, 3 * away), ha="center", va=side, rotation=90 * is_upright, **options
             )

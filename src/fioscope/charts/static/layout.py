@@ -79,9 +79,9 @@ class Page:
         for table in chart.tables:
             self._table(table)
         self.top += 0.14
-        for note in chart.notes:
+        for note in chart.drawn_notes:
             self._paragraph(note, 8, ink, 4)
-        self._paragraph(chart.key, 7.5, soft_ink, 4)
+        self._paragraph(f"{chart.texts_key} {chart.key}".strip(), 7.5, soft_ink, 4)
         source = wrapped(chart.source, sizes.source, self.width / 2 - _MARGIN)
         self._text(self.width - _MARGIN, self.top, source, size=sizes.source, color=soft_ink, ha="right")
         bottom = self.top + height_in(source, sizes.source)
