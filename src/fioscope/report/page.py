@@ -1,6 +1,7 @@
 """A report, or one chart, as a single HTML file that makes no request."""
 
 import json
+import re
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -22,6 +23,8 @@ from fioscope.report.table import point_table
 if TYPE_CHECKING:
     from fioscope.report.content import Report
 
+_ALL_MODULES = re.compile(r"(?<=;)([\w$]+)\.register\(\[((?:[\w$]+\(\),){30,}[\w$]+\(\))\]\)")
+"""The last statement of plotly's bundle. A bundle that lacks it is used as it is."""
 _TEMPLATES = Path(__file__).with_name("templates")
 
 
@@ -60,7 +63,16 @@ def _plotly() -> Markup:
     spec = find_spec("plotly")
     if spec is None or spec.origin is None:
         raise UsageError("A page needs the plotly package; install it with `pip install plotly`.")
-    return Markup((Path(spec.origin).parent / "package_data/plotly.min.js").read_text(encoding="utf-8"))
+    script = (Path(spec.origin).parent / "package_data/plotly.min.js").read_text(encoding="utf-8")
+    start = max(0, script.rfind(".register([") - 20)
+    return Markup(script[:start] + _ALL_MODULES.sub(_needed_modules, script[start:], count=1))
+
+
+def _needed_modules(match: re.Match[str]) -> str:
+    """Starting plotly's maps and 3D takes most of a page's time, so modules are started only until ours are there."""
+    wanted = 'new Set(["bar","heatmap"])'
+    start = f"load=>{{const found=load();{match[1]}.register(found);wanted.delete(found.name);return !wanted.size}}"
+    return f"(wanted=>[{match[2].replace('()', '')}].some({start}))({wanted})"
 
 
 def _render(template: str, **values: Any) -> str:

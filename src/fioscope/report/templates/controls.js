@@ -79,11 +79,20 @@ function refresh(all = false) {
   }
 }
 
+// One a frame, nearest the top of the screen first: each is seen at once, and may push the next out of reach.
+let isDrawing = false;
+function drawNext() {
+  const distance = (figure) => Math.abs(figure.getBoundingClientRect().top);
+  const [next] = charts.filter((figure) => figure.isNear && figure.isStale).sort((a, b) => distance(a) - distance(b));
+  isDrawing = Boolean(next);
+  if (!next) return;
+  requestAnimationFrame(() => setTimeout(drawNext, 50));
+  next.show();
+}
+
 const watcher = new IntersectionObserver((changes) => {
-  for (const { target, isIntersecting } of changes) {
-    target.isNear = isIntersecting;
-    if (isIntersecting && target.isStale) target.show();
-  }
+  for (const { target, isIntersecting } of changes) target.isNear = isIntersecting;
+  if (!isDrawing) drawNext();
 }, { rootMargin: "400px 0px" });
 charts.forEach((figure) => watcher.observe(figure));
 
