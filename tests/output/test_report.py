@@ -81,7 +81,8 @@ def assert_legible(page):
 
 def test_it_opens_with_the_answer_and_its_charts_switch_and_hide(drives, visit):
     page = visit("report", "fast", "slow")
-    assert [each.split(" Download")[0] for each in page.locator("h2").all_inner_texts()][:3] == [
+    assert [each.split(" Download")[0] for each in page.locator("h2").all_inner_texts()][:4] == [
+        "Compared: fast, slow",
         "Headline figures",
         "Findings",
         "Charts",

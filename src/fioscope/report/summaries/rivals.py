@@ -27,5 +27,5 @@ def rivals_summary(dataset: Dataset) -> Iterator[Summary]:
     headline = (
         "A drive is clearly better where the repeats show it with 95 % confidence." if is_repeated else ONE_RUN_A_SIDE
     )
-    closing = "`fioscope compare` lists every workload, with its latency."
+    closing = "The command fioscope compare lists every workload, with its latency."
     yield Summary("Compared", ", ".join(labels), headline, paragraphs=[*sentences[:_MOST_SENTENCES], closing])
