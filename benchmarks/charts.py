@@ -39,6 +39,7 @@ theirs, bars, report = alternating(
     [peer(), "-i", drive, "-T", "t", "-r", "randread", "-l", "-o", "peer.png"],
     [FIOSCOPE, "plot", "bars", drive, "--where", "rw=randread", "--where", "numjobs=1", "-o", "ours.png"],
     [FIOSCOPE, "report", DRIVES, "-o", "report.html"],
+    runs=15,
 )
 print(f"fio-plot's bar chart {theirs:.2f} s, ours {bars:.2f} s, the report {report:.2f} s")
 short, long = (report_mb(per_io_logs(rows)) for rows in (10**6, 10**7))

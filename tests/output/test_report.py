@@ -16,6 +16,7 @@ from pytest import approx
 from support import FIXTURES, SHARED, cli, job, needs_shared, write, write_log, write_report
 
 from fioscope.charts.kinds import KINDS
+from fioscope.report.plotly_script import plotly_script, trimmed
 
 TEXT_BOXES = """() => [...document.querySelectorAll(".plot")].map((plot) => {
   const box = (part) => ["left", "top", "right", "bottom"].map((side) => part.getBoundingClientRect()[side]);
@@ -251,3 +252,9 @@ def test_an_anonymous_report_names_no_host_even_by_host():
     assert "127.0.0.2" in Path("report.html").read_text()
     assert cli("report", MADE / "clients/out.json", "--anonymous").status == 0
     assert "127.0.0.2" not in Path("report.html").read_text() and "hidden2" in Path("report.html").read_text()
+
+
+def test_plotly_is_cut_to_the_traces_in_use_and_a_bundle_of_another_shape_is_kept():
+    script = plotly_script()
+    assert 'name:"heatmap"' in script and 'name:"surface"' not in script and "Licensed under the MIT" in script
+    assert trimmed("var Plotly=other.register([a(),b()])") == "var Plotly=other.register([a(),b()])"

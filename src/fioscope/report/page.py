@@ -1,9 +1,7 @@
 """A report, or one chart, as a single HTML file that makes no request."""
 
 import json
-import re
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,18 +11,16 @@ from markupsafe import Markup
 
 from fioscope.charts.description import Chart
 from fioscope.charts.interactive.chart import Tips, chart_json, themes_json
-from fioscope.model.errors import UsageError
 from fioscope.model.finding import FALSE_FIGURES
 from fioscope.model.text import printable
 from fioscope.report.csv_text import table_csv
 from fioscope.report.explanation import heading
+from fioscope.report.plotly_script import plotly_script
 from fioscope.report.table import point_table
 
 if TYPE_CHECKING:
     from fioscope.report.content import Report
 
-_ALL_MODULES = re.compile(r"(?<=;)([\w$]+)\.register\(\[((?:[\w$]+\(\),){30,}[\w$]+\(\))\]\)")
-"""The last statement of plotly's bundle. A bundle that lacks it is used as it is."""
 _TEMPLATES = Path(__file__).with_name("templates")
 
 
@@ -58,23 +54,6 @@ def _embedded(value: Any) -> Markup:
     return Markup(text.replace("<", "\\u003c").replace("\\u003cbr>", "<br>"))
 
 
-def _plotly() -> Markup:
-    """Only its script is needed; importing the package would take longer than the whole report."""
-    spec = find_spec("plotly")
-    if spec is None or spec.origin is None:
-        raise UsageError("A page needs the plotly package; install it with `pip install plotly`.")
-    script = (Path(spec.origin).parent / "package_data/plotly.min.js").read_text(encoding="utf-8")
-    start = max(0, script.rfind(".register([") - 20)
-    return Markup(script[:start] + _ALL_MODULES.sub(_needed_modules, script[start:], count=1))
-
-
-def _needed_modules(match: re.Match[str]) -> str:
-    """Starting plotly's maps and 3D takes most of a page's time, so modules are started only until ours are there."""
-    wanted = 'new Set(["bar","heatmap"])'
-    start = f"load=>{{const found=load();{match[1]}.register(found);wanted.delete(found.name);return !wanted.size}}"
-    return f"(wanted=>[{match[2].replace('()', '')}].some({start}))({wanted})"
-
-
 def _render(template: str, **values: Any) -> str:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_TEMPLATES),
@@ -87,6 +66,8 @@ def _render(template: str, **values: Any) -> str:
     tips = Tips()
     environment.filters.update(embedded=_embedded, chart_json=partial(chart_json, tips=tips), lines=Markup.escape)
     environment.globals.update(
-        plotly=_plotly, themes=themes_json(), asset=lambda name: Markup((_TEMPLATES / name).read_text(encoding="utf-8"))
+        plotly=lambda: Markup(plotly_script()),
+        themes=themes_json(),
+        asset=lambda name: Markup((_TEMPLATES / name).read_text(encoding="utf-8")),
     )
     return environment.get_template(template).render(values, tips=tips)
