@@ -42,8 +42,9 @@ theirs, bars, report = alternating(
     runs=15,
 )
 print(f"fio-plot's bar chart {theirs:.2f} s, ours {bars:.2f} s, the report {report:.2f} s")
-short, long = (report_mb(per_io_logs(rows)) for rows in (10**6, 10**7))
-print(f"the report of 1M rows {short:.2f} MB, of 10M rows {long:.2f} MB")
+# Fewer rows last under a second, which is too short to fill the charts' windows.
+short, long = (report_mb(per_io_logs(rows)) for rows in (10**7, 10**8))
+print(f"the report of 10M rows {short:.2f} MB, of 100M rows {long:.2f} MB")
 results = [
     verdict("a bar chart, in fio-plot's", bars / theirs, 0.9),
     verdict("the report, in fio-plot's bar charts", report / theirs, 2),
