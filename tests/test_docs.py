@@ -120,7 +120,8 @@ def test_devices_and_hosts_are_replaced_and_the_other_flags_kept():
 
 @each_page
 def test_the_python_examples(page):
-    assert not blocks(page.read_text(), "python", "py"), "write it as pycon, so that doctest runs it"
+    modules = blocks(page.read_text(), "python", "py")  # test_contributing.py runs those that name their file
+    assert all(text.startswith("# src/") for text in modules), "write it as pycon, so that doctest runs it"
     shutil.copytree(FIXTURES / "fio-3.33/averaged", "old")
     shutil.copytree(FIXTURES / "fio-3.33/text", "new")
     failed, attempted = doctest.testfile(str(page), module_relative=False, encoding="utf-8")

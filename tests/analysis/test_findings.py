@@ -142,6 +142,11 @@ def test_stalls_their_period_and_what_drives_share():
     assert evidence("a", "b", kind="shared-pattern")["labels"] == ["a", "b"]
 
 
+def test_a_last_window_that_is_nearly_empty_is_no_stall():
+    writing("ending", [300] * 40 + [20], "read")
+    assert findings("ending") == []
+
+
 def test_a_warm_up_is_no_fault_but_a_run_that_is_still_moving_is():
     write_log("warm/x_iops.1.log", [(at * 1000, min(10_000, 500 * at), 0, 0) for at in range(1, 400)])
     write_log("moving/x_iops.1.log", [(at * 1000, 20_000 - 30 * at, 0, 0) for at in range(1, 400)])

@@ -37,7 +37,10 @@ def test_the_report_and_the_comparison_say_which_drive_is_ahead():
     sweep("beta", (1, 800), (4, 2500), (8, 4000), repeats=3)
     words = "beta reaches 4,001 IOPS, and alpha 3,001 IOPS. beta is clearly better at 2 of 3 loads."
     assert words in " ".join(cli("compare", "alpha", "beta").out.split())
-    assert words in document("explain", "alpha", "beta")["summaries"][0]["paragraphs"][0]
+    [summary] = document("explain", "alpha", "beta")["summaries"]
+    assert summary["headline"] == "beta reaches the highest rate." and words in summary["paragraphs"][0]
+    sweep("twin", (1, 800), (4, 2000), (8, 3000), repeats=3)
+    assert document("explain", "alpha", "twin")["summaries"][0]["headline"] == "None is clearly faster."
 
 
 @pytest.mark.parametrize(

@@ -18,6 +18,7 @@ from fioscope.model.workload import LOAD_KEYS, describe, group_by, workload_keys
 
 _USUAL_TARGETS = {"flash": LatencyTarget(None, 1e6), "hdd": LatencyTarget(None, 20e6)}
 _NEAR_TIE = 0.98
+_VISIBLY_MORE = 1.003
 _KNEE_SHARE = 0.9
 
 
@@ -133,7 +134,7 @@ def _at_latency(cells: Sequence[_Cell], pattern: str, drive: Drive, questions: Q
     )
     at = ", ".join(filter(None, (format_latency(latency), best.load)))
     message = f"{pattern}: {format_number(best.iops)} IOPS within {limit}, at {at}."
-    if format_number(highest) != format_number(best.iops):
+    if highest > _VISIBLY_MORE * best.iops:
         message += f" The most, {format_number(highest)}, is under 2 % more and costs more latency."
     drives = math.ceil(questions.iops_goal / best.iops) if questions.iops_goal else None
     if drives and questions.iops_goal:

@@ -43,7 +43,8 @@ def find_stalls(rate: Rate) -> list[Stall]:
         its = shares[start:end]
         is_stop = 3 * np.count_nonzero(its <= _STOPPED) >= len(its)
         is_dent = are_rare and len(its) <= 3 and its.min() < 1 - 6 * noise
-        is_at_edge = start == 0 or (end == len(values) and (ends_in_flush or not is_stop))  # warm-up, or the end
+        # Warm-up, or the end: jobs finish one by one, so the last window may hold only the slowest of them.
+        is_at_edge = start == 0 or (end == len(values) and (ends_in_flush or not is_stop or len(its) == 1))
         if (is_stop or is_dent) and not is_at_edge:
             stalls.append(Stall(start, end - start))
     return stalls

@@ -5,18 +5,43 @@ from collections.abc import Iterator, Sequence
 
 from fioscope.analysis.comparison import Comparison, Row
 from fioscope.model.metrics import Metric, rate_for
+from fioscope.model.text import listed
 from fioscope.model.units import counted
 from fioscope.model.workload import LOAD_KEYS, describe, group_by
 
 
 def bottom_line(comparison: Comparison) -> Iterator[str]:
+    for pattern, rows in _patterns(comparison):
+        yield f"{pattern[0].upper()}{pattern[1:]}: {_sentence(rows[0].label, comparison.base_label, rows)}"
+
+
+def leaders(comparison: Comparison) -> str:
+    """Who reaches the highest rate. A lead counts unless the repeats show that it may be noise."""
+    found = []
+    for pairs in group_by(_patterns(comparison), lambda pair: pair[0]).values():
+        rows = [row for _, its in pairs for row in its]
+        rates = [
+            *((row.base.value, comparison.base_label) for row in rows),
+            *((row.other.value, row.label) for row in rows),
+        ]
+        found.append(max(rates)[1] if any(row.verdict != "no-clear-difference" for row in rows) else None)
+    leads = Counter(label for label in found if label is not None).most_common()
+    if not leads:
+        return "None is clearly faster."
+    if leads[0][1] == len(found):
+        return f"{leads[0][0]} reaches the highest rate{f' in all {len(found)} patterns' * (len(found) > 1)}."
+    shares = [f"{label} in {count}" for label, count in leads]
+    return f"Of {len(found)} patterns, the highest rate is reached by {listed(shares)}."
+
+
+def _patterns(comparison: Comparison) -> Iterator[tuple[str, Sequence[Row]]]:
+    """For each label and pattern, the rows of its rate."""
     keys = [key for key in comparison.keys if key not in LOAD_KEYS]
     rates = (row for row in comparison.rows if row.metric == rate_for(row.params.get("bs")).name)
-    for (label, _), rows in group_by(rates, lambda row: (row.label, tuple(map(row.params.get, keys)))).items():
+    for rows in group_by(rates, lambda row: (row.label, tuple(map(row.params.get, keys)))).values():
         totals = [row for row in rows if row.direction == "total"] or [row for row in rows if row.direction != "sync"]
         if totals:
-            pattern = describe(totals[0].params, keys) or "the same work"
-            yield f"{pattern[0].upper()}{pattern[1:]}: {_sentence(label, comparison.base_label, totals)}"
+            yield describe(totals[0].params, keys) or "the same work", totals
 
 
 def _sentence(label: str, base: str, rows: Sequence[Row]) -> str:

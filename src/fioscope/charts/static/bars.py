@@ -58,10 +58,10 @@ def draw_bars(axes: Axes, panel: BarPanel, box: Box, theme: Theme) -> None:
             axes.annotate(bar.text, at(bar.position, bar.value), (4 * away, 0), ha=side, va="center", **options)
         else:
             text, side = bar.text.partition("\n")[0] if is_upright else bar.text, "top" if away < 0 else "bottom"
-            text_in = width_in(text, size_pt) if is_upright else height_in(text, size_pt)
             whisker_in = (share_of(values, tip) - share_of(values, bar.value)) * box.height
             # Above a long whisker, the text would be read as the value of its tip; so it interrupts the whisker.
-            if not bar.has_text_inside and whisker_in > text_in + _STUB_IN:
+            # Not if upright: there, the stub of the whisker would be a minus sign.
+            if not bar.has_text_inside and not is_upright and whisker_in > height_in(text, size_pt) + _STUB_IN:
                 tip, options["bbox"] = bar.value, {"facecolor": theme.paper, "linewidth": 0, "pad": 0.3}
             axes.annotate(
                 text, at(bar.position, tip), (0, 3 * away), ha="center", va=side, rotation=90 * is_upright, **options

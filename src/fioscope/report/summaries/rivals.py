@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from fioscope.analysis.comparison import compare
 from fioscope.model.dataset import Dataset
 from fioscope.readers.result_folder import SUM_LABEL
-from fioscope.report.bottom_line import bottom_line
+from fioscope.report.bottom_line import bottom_line, leaders
 from fioscope.report.comparison_text import ONE_RUN_A_SIDE
 from fioscope.report.summaries.summary import Summary
 
@@ -24,8 +24,8 @@ def rivals_summary(dataset: Dataset) -> Iterator[Summary]:
     if not (sentences := list(bottom_line(comparison))):
         return
     is_repeated = all(row.interval for row in comparison.rows)
-    headline = (
-        "A drive is clearly better where the repeats show it with 95 % confidence." if is_repeated else ONE_RUN_A_SIDE
+    closing = '"Clearly" means with 95 % confidence, by the repeats.' if is_repeated else ONE_RUN_A_SIDE
+    more = " The command fioscope compare lists every workload, with its latency."
+    yield Summary(
+        "Compared", ", ".join(labels), leaders(comparison), None, [*sentences[:_MOST_SENTENCES], closing + more]
     )
-    closing = "The command fioscope compare lists every workload, with its latency."
-    yield Summary("Compared", ", ".join(labels), headline, paragraphs=[*sentences[:_MOST_SENTENCES], closing])

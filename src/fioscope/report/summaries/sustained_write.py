@@ -30,7 +30,7 @@ def summarise(run: MethodRun) -> Iterator[Summary]:
                 )
         paragraphs += [each.message for each in run.findings(point, "zone-decline", "stall", "unsettled", "write-time")]
         if not run.findings(point, "write-time") and course:
-            paragraphs.append("For the time that a copy takes, give its size to `fioscope explain --write-amount`.")
+            paragraphs.append("For the time that a copy takes, give its size to fioscope explain as --write-amount.")
         yield Summary(
             "Sustained write",
             run.label,
