@@ -78,8 +78,10 @@ def format_value(key: str, value: Value) -> str:
 def describe(params: Params, keys: Sequence[str] = CORE_KEYS) -> str:
     """The known values of these keys in words: "4 KiB random read, depth 8, 1 job"."""
     known = {key: value for key in keys if (value := params.get(key)) is not None}
-    if "direction" in known and known.get("rw") in (known["direction"], f"rand{known['direction']}"):
-        del known["direction"]  # the mode says it
+    if "direction" in known and (
+        "test" in known or known.get("rw") in (known["direction"], f"rand{known['direction']}")
+    ):
+        del known["direction"]  # the mode or the test says it
     if list(keys) == ["hosts"] and known.get("hosts") == 1:  # beside other words, one host goes without saying
         return "1 host"
     pattern = []

@@ -47,6 +47,8 @@ def headline(points: Sequence[Point], findings: Sequence[Finding]) -> Headline:
     everything = facets(about.points, ["label", "hosts", *LOAD_KEYS])
     # Of a long sweep, both ends say most.
     steps = {round(step * (len(everything) - 1) / (_MOST_PATTERNS - 1)) for step in range(_MOST_PATTERNS)}
+    if not any(point.is_fio for point in sound):  # a tool's tests are no sweep, and its main ones come first
+        steps = set(range(_MOST_PATTERNS))
     patterns = [facet for index, facet in enumerate(everything) if index in steps]
     shared, titles = facet_titles(patterns)
     by_point = group_by(((each, finding) for finding in findings for each in finding.points), lambda pair: pair[0])
