@@ -95,6 +95,8 @@ def json_lines():
         for run in range(3):
             write_report(f"{side}/{run}.json", job(iops=iops + run))
     write_report("new/other.json", job(bs=8192))
+    for depth in (1, 2, 4):
+        write_report(f"sweep/{depth}.json", job(iops=1000 * min(depth, 2), options={"iodepth": str(depth)}))
     rates = {
         "cliff": lambda second: 400_000 if second <= 60 else 100_000,
         "stall": lambda second: 0 if second in (50, 51, 52, 130, 131) else 400_000,
@@ -106,7 +108,7 @@ def json_lines():
     calls = {
         "table": [STORED, FIXTURES / "fio-3.33/clients/out.json", "broken"],
         "series": [STORED, "broken", "--where", "bs=256k"],
-        "explain": [STORED, "logs", "broken"],
+        "explain": [STORED, "logs", "sweep", "broken"],
         "compare": ["old", "new"],
         "check": ["new", "broken", "--baseline", "old", "--require", "read.iops > 1"],
         "zfs dedup": [write("zdb.txt", ZDB), "--ram", "32G"],
