@@ -103,6 +103,7 @@ def rounds(**keys):
     return {"kind": '"rounds"', "rw": '"write"', "runtime": '"300ms"', "ramp": '"0s"', "iodepth": 8, **keys}
 
 
+@pytest.mark.full
 def test_rounds_go_on_until_steady_and_only_the_last_five_are_the_result(lab):
     # A round at the first speed writes 48 to 56 blocks, so the second round is the last to see it.
     uri = lab.known_device(schedule=f"0.3 if written < {200 * 4096} else 2")
@@ -128,6 +129,7 @@ def test_blocks_below_the_sector_size_are_left_out_of_rounds(lab):
     assert "sectors of 4 KiB are left out" in call.err and "bs=4096" in call.out and "bs=512\n" not in call.out
 
 
+@pytest.mark.full
 def test_resume_prepares_again_and_restarts_rounds_but_keeps_what_was_measured(lab):
     uri = lab.known_device(size=8 * MIB, trim=1)
     steps = plan("discard", "fill", READ, "discard", "fill", READ, rounds(max_rounds=5, runtime='"200ms"'))
