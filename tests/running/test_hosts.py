@@ -230,14 +230,19 @@ def test_a_bare_server_makes_no_scratch_file_without_leave(lab, cluster):
     assert "Throughput still grows at 3 hosts, in step with the hosts" in " ".join(done.stdout.split())
 
 
+def delayed_drives(lab, *delays):
+    """A drive for each host, with that option of nbdkit's delay filter. Returns the target that names them all."""
+    need_nbd()
+    for number, delay in enumerate(delays, 1):
+        socket_path = lab.folder / f"{number}.sock"
+        lab.background(["nbdkit", "-f", "-U", socket_path, "--filter=delay", "memory", "8M", delay])
+        wait_for(socket_path.exists)
+    return f"nbd+unix:///?socket={lab.folder}/{{n}}.sock"
+
+
 @pytest.mark.full
 def test_a_slow_host_is_named(lab, cluster):
-    need_nbd()
-    for number, delay in ((1, "5ms"), (2, "50ms"), (3, "5ms")):
-        socket_path = lab.folder / f"{number}.sock"
-        lab.background(["nbdkit", "-f", "-U", socket_path, "--filter=delay", "memory", "8M", f"rdelay={delay}"])
-        wait_for(socket_path.exists)
-    target = f"nbd+unix:///?socket={lab.folder}/{{n}}.sock"
+    target = delayed_drives(lab, "rdelay=5ms", "rdelay=50ms", "rdelay=5ms")
     done = cluster.run("run", target, *cluster.fio_servers(), "--rw", "randread", "--runtime", "2s", "-o", "out")
     assert done.returncode == 0, done.stderr
     (finding,) = [each for each in ask(lab, "explain")["findings"] if each["kind"] == "straggler"]
@@ -248,12 +253,7 @@ def test_a_slow_host_is_named(lab, cluster):
 
 @pytest.mark.full
 def test_a_host_that_starts_late_shows_as_skew(lab, cluster):
-    need_nbd()
-    for number, delay in ((1, 0), (2, 0), (3, 3)):
-        socket_path = lab.folder / f"{number}.sock"
-        lab.background(["nbdkit", "-f", "-U", socket_path, "--filter=delay", "memory", "8M", f"delay-open={delay}"])
-        wait_for(socket_path.exists)
-    target = f"nbd+unix:///?socket={lab.folder}/{{n}}.sock"
+    target = delayed_drives(lab, "delay-open=0", "delay-open=0", "delay-open=3")
     done = cluster.run("run", target, *cluster.fio_servers(), "--set", "rate_iops=50", "--runtime", "4s", "-o", "out")
     assert done.returncode == 0, done.stderr
     (point,) = ask(lab, "table")["points"]
