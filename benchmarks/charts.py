@@ -15,15 +15,15 @@ if not DRIVES.is_dir():
 
 
 def seconds_until_usable(page: Path) -> float:
-    """From opening the file until the first chart has been drawn."""
+    """From opening the file until every panel of the first chart is drawn and the page answers again."""
     times = []
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        for _ in range(5):
+        for _ in range(9):
             tab = browser.new_page()
             start = time.perf_counter()
             tab.goto(f"{page.as_uri()}#chart-1")
-            tab.wait_for_selector("#chart-1 .plot .trace")
+            tab.wait_for_selector("#chart-1:not([aria-busy]) .plot .trace")
             times.append(time.perf_counter() - start)
             tab.close()
     return statistics.median(times)

@@ -37,7 +37,7 @@ def visit(browser):
     """Makes a page with fioscope and opens it. Whatever the test does there, nothing may go wrong or be fetched."""
     faults, contexts = [], []
 
-    def opened(*arguments, width=1200, **options):
+    def opened(*arguments, width=1200, anchor="", **options):
         call = cli(*arguments, "-o", "page.html")
         assert call.status == 0, call.err
         contexts.append(browser.new_context(viewport={"width": width, "height": 900}, **options))
@@ -46,7 +46,7 @@ def visit(browser):
         page.on("console", lambda message: message.type in ("error", "warning") and faults.append(message.text))
         page.on("pageerror", faults.append)
         page.on("request", lambda sent: sent.url.startswith((address, "data:", "blob:")) or faults.append(sent.url))
-        page.goto(address)
+        page.goto(address + anchor)
         return page
 
     yield opened
@@ -59,7 +59,7 @@ def shown(page, title):
     figure = page.locator("figure", has=page.get_by_role("heading", name=title)).first
     figure = page.locator(f"#{figure.get_attribute('id')}")
     figure.scroll_into_view_if_needed()
-    figure.locator(".plot svg").first.wait_for()
+    figure.and_(page.locator(":not([aria-busy])")).wait_for()
     return figure
 
 
@@ -69,7 +69,7 @@ def plotted(figure, panel=0):
 
 
 def assert_legible(page):
-    page.evaluate("refresh(true)")
+    page.evaluate("charts.forEach((figure) => figure.draw())")
     panels = page.evaluate(TEXT_BOXES)
     assert panels and page.evaluate("document.documentElement.scrollWidth <= innerWidth")
     for (left, top, right, bottom), texts in panels:
@@ -104,6 +104,17 @@ def test_it_opens_with_the_answer_and_its_charts_switch_and_hide(drives, visit):
     assert figure.locator(".plot").first.evaluate("plot => plot.layout.yaxis.range[1]") < 0.02
     page.get_by_role("checkbox", name="fast").press("Space")
     assert list(plotted(shown(page, "by queue depth"))) == ["fast", "slow"]
+
+
+def test_what_is_off_the_screen_is_drawn_without_moving_the_readers_place(visit):
+    for depth in range(1, 61):
+        write_report(f"a/{depth}.json", job(options={"iodepth": str(depth)}))
+    page = visit("report", "a", anchor="#chart-2")
+    page.add_style_tag(content="* { overflow-anchor: none }")
+    page.wait_for_function("() => !document.querySelector('[aria-busy], .starting')")
+    assert 0 <= page.locator("#chart-2").bounding_box()["y"] < 60
+    assert page.locator(".plot").count() == page.locator(".plot:has(.trace)").count() >= page.locator("figure").count()
+    assert page.locator(".sortable tbody tr:visible").count() == 60
 
 
 def test_zooming_and_saving_an_image(drives, visit):
@@ -178,11 +189,11 @@ def test_dark_mode_and_print(drives, visit):
 
     shown(page, "Latency against throughput")
     assert papers() == ("rgb(20, 24, 31)", {"#14181f"})
-    page.evaluate("addEventListener('beforeprint', () => (window.printed = charts.map((each) => each.isStale)))")
-    assert page.pdf().count(b"/Type /Page\n") > 2 and page.evaluate("printed") == [False] * 5
+    page.evaluate("addEventListener('beforeprint', () => (window.printed = charts.map((each) => each.ariaBusy)))")
+    assert page.pdf().count(b"/Type /Page\n") > 2 and page.evaluate("printed") == [None] * 5
     page.emulate_media(color_scheme="light")
     page.wait_for_function(
-        "charts.some((each) => each.querySelector('.main-svg')?.style.background === 'rgb(255, 255, 255)')"
+        "() => charts.some((each) => each.querySelector('.main-svg')?.style.background === 'rgb(255, 255, 255)')"
     )
     assert papers()[0] == "rgb(255, 255, 255)"
 

@@ -1,4 +1,4 @@
-// The switches around the charts. A chart is drawn when it comes near the screen, and again when it is out of date.
+// The switches and keys of one chart.
 
 const ZOOM_STEP = 1.6;
 
@@ -40,22 +40,32 @@ function onKey(event) {
 function setUp(figure) {
   const views = [...figure.querySelectorAll("script")];
   const drawing = figure.querySelector(".drawing");
-  const areas = () => drawing.querySelectorAll(".plot");
   let chart;
-  const show = () => {
+  let plotsLeft = null; // null until the chart is laid out as it now should be
+  const layOutChosen = () => {
     const ofWorkload = views.filter((view) => view.dataset.workload === workload.value);
     for (const option of metric.options) option.disabled = !ofWorkload.some((view) => view.dataset.metric === option.value);
     const view = ofWorkload.find((each) => each.dataset.metric === metric.value) ?? ofWorkload[0];
     metric.value = view.dataset.metric;
     chart = JSON.parse(view.textContent);
     figure.classList.add("drawn");
-    draw(drawing, chart);
-    figure.isStale = false;
+    return layOut(drawing, chart);
   };
+  const outdate = () => {
+    plotsLeft = null;
+    figure.setAttribute("aria-busy", "true");
+  };
+  const draw = (count = Infinity) => {
+    plotsLeft ??= layOutChosen();
+    plotsLeft.splice(0, count).forEach((drawPlot) => drawPlot());
+    if (!plotsLeft.length) figure.removeAttribute("aria-busy");
+  };
+  const show = () => (outdate(), draw());
+  const areas = () => (draw(), drawing.querySelectorAll(".plot"));
   const [workload, workloadLabel] = choice("Workload", views.map((view) => view.dataset.workload), show);
   const [metric, metricLabel] = choice("Metric", views.map((view) => view.dataset.metric), show);
   const saveImage = () => {
-    if (figure.isStale) show();
+    draw();
     savePicture(drawing, chart.title.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, "-"));
   };
   figure.querySelector(".controls").append(
@@ -65,60 +75,6 @@ function setUp(figure) {
     button("Reset zoom", () => areas().forEach(resetZoom)),
     button("Save image", saveImage),
   );
-  drawing.addEventListener("keydown", onKey);
-  return Object.assign(figure, { show, isStale: true, isNear: false });
+  drawing.addEventListener("keydown", (event) => (draw(), onKey(event)));
+  return Object.assign(figure, { outdate, draw });
 }
-
-const charts = [...document.querySelectorAll(".chart")].map(setUp);
-
-function refresh(all = false) {
-  document.querySelectorAll("i[data-colour]").forEach((each) => (each.style.background = themed(each.dataset.colour)));
-  for (const figure of charts) {
-    figure.isStale = true;
-    if (all || figure.isNear) figure.show();
-  }
-}
-
-// One a frame, nearest the top of the screen first: each is seen at once, and may push the next out of reach.
-let isDrawing = false;
-function drawNext() {
-  const distance = (figure) => Math.abs(figure.getBoundingClientRect().top);
-  const [next] = charts.filter((figure) => figure.isNear && figure.isStale).sort((a, b) => distance(a) - distance(b));
-  isDrawing = Boolean(next);
-  if (!next) return;
-  requestAnimationFrame(() => setTimeout(drawNext, 50));
-  next.show();
-}
-
-const watcher = new IntersectionObserver((changes) => {
-  for (const { target, isIntersecting } of changes) target.isNear = isIntersecting;
-  if (!isDrawing) drawNext();
-}, { rootMargin: "400px 0px" });
-charts.forEach((figure) => watcher.observe(figure));
-
-for (const box of document.querySelectorAll("input[data-set]")) {
-  box.checked = true; // a browser may restore an earlier visit's state
-  box.addEventListener("change", () => {
-    hiddenSets[box.checked ? "delete" : "add"](JSON.parse(box.dataset.set));
-    refresh();
-  });
-}
-
-let [drawnWidth, resizing, folded] = [innerWidth, 0, []];
-addEventListener("resize", () => {
-  clearTimeout(resizing);
-  resizing = setTimeout(() => drawnWidth !== innerWidth && ((drawnWidth = innerWidth), refresh()), 150);
-});
-prefersDark.addEventListener("change", () => refresh());
-addEventListener("beforeprint", () => {
-  folded = [...document.querySelectorAll("details:not([open]):not(.job, .job ~ *), h2 + .job:not([open])")];
-  folded.forEach((each) => (each.open = true));
-  document.documentElement.classList.add("printing");
-  refresh(true);
-});
-addEventListener("afterprint", () => {
-  folded.forEach((each) => (each.open = false));
-  document.documentElement.classList.remove("printing");
-  refresh();
-});
-refresh();

@@ -110,7 +110,8 @@ function plot(area, panel, isBesideAnother) {
   });
 }
 
-function draw(drawing, chart) {
+// Places all but the plots, which take the time, and returns a function to draw each.
+function layOut(drawing, chart) {
   drawing.querySelectorAll(".plot").forEach((area) => Plotly.purge(area));
   const areas = [];
   const panelElement = (panel) => {
@@ -145,5 +146,5 @@ function draw(drawing, chart) {
     const stack = area.closest(".stack");
     return panel.follows && stack.previousSibling?.offsetLeft < stack.offsetLeft;
   });
-  areas.forEach(([area, panel], at) => plot(area, panel, isBeside[at]));
+  return areas.map(([area, panel], at) => () => plot(area, panel, isBeside[at]));
 }

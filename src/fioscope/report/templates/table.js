@@ -13,7 +13,10 @@ document.getElementById("download")?.addEventListener("click", () => {
   save("results.csv", new Blob([text], { type: "text/csv" }));
 });
 
+const showAllRows = () => document.documentElement.classList.remove("starting");
+
 for (const table of document.querySelectorAll(".sortable table")) {
+  new IntersectionObserver((changes) => changes.at(-1).isIntersecting && showAllRows()).observe(table);
   const headings = [...table.tHead.rows[0].cells];
   const rows = [...table.tBodies[0].rows];
   const collator = new Intl.Collator(undefined, { numeric: true });
