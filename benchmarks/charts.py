@@ -4,6 +4,7 @@ import shutil
 import statistics
 import sys
 import time
+from itertools import islice
 from pathlib import Path
 
 from measuring import FIOSCOPE, WORK, alternating, cost, peer, per_io_logs, verdict
@@ -34,6 +35,16 @@ def report_mb(*paths: Path) -> float:
     return (WORK / "report.html").stat().st_size / 1e6
 
 
+def thinned(logs: Path) -> Path:
+    """The same run with every tenth row."""
+    folder = WORK / "thinned"
+    folder.mkdir(exist_ok=True)
+    for log in logs.glob("*.log"):
+        with log.open("rb") as rows, (folder / log.name).open("wb") as kept:
+            kept.writelines(islice(rows, 0, None, 10))
+    return folder
+
+
 drive = DRIVES / "SAMSUNG_PM883"
 theirs, bars, report = alternating(
     [peer(), "-i", drive, "-T", "t", "-r", "randread", "-l", "-o", "peer.png"],
@@ -42,14 +53,15 @@ theirs, bars, report = alternating(
     runs=15,
 )
 print(f"fio-plot's bar chart {theirs:.2f} s, ours {bars:.2f} s, the report {report:.2f} s")
-# Fewer rows last under a second, which is too short to fill the charts' windows.
-short, long = (report_mb(per_io_logs(rows)) for rows in (10**7, 10**8))
-print(f"the report of 10M rows {short:.2f} MB, of 100M rows {long:.2f} MB")
+sparse, short, long = map(report_mb, (thinned(per_io_logs(10**7)), per_io_logs(10**7), per_io_logs(10**8)))
+print(f"the report of 1M rows {sparse:.3f} MB, of 10M in that time {short:.3f} MB, of 100M in longer {long:.3f} MB")
 results = [
     verdict("a bar chart, in fio-plot's", bars / theirs, 0.9),
     verdict("the report, in fio-plot's bar charts", report / theirs, 2),
     verdict("the report's MB", report_mb(DRIVES), 8),
     verdict("seconds until it is usable", seconds_until_usable(WORK / "report.html"), 2),
-    verdict("its size with ten times the rows", long / short, 1.02),
+    verdict("its size with ten times the rows in the same time", short / sparse, 1.02),
+    # A window's length is a round number, so a run of another length has up to 2.5 times more or fewer of them.
+    verdict("its size with ten times the rows in ten times the time", long / short, 1.1),
 ]
 sys.exit(not all(results))
