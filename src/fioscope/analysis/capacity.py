@@ -13,6 +13,7 @@ from fioscope.model.errors import UsageError
 from fioscope.model.finding import Finding, LatencyTarget, Questions
 from fioscope.model.point import Point, Value
 from fioscope.model.stats import IoStats, merge_stats
+from fioscope.model.text import capitalised
 from fioscope.model.units import counted, format_latency, format_number, parse_latency
 from fioscope.model.workload import LOAD_KEYS, describe, group_by, workload_keys
 
@@ -55,7 +56,7 @@ class _Cell(NamedTuple):
 
     def finding(self, kind: str, message: str, **evidence: Value) -> Finding:
         ids = tuple(point.id for point in self.points)
-        return Finding(kind, self.points[0].label, ids, message[0].upper() + message[1:], self.evidence() | evidence)
+        return Finding(kind, self.points[0].label, ids, capitalised(message), self.evidence() | evidence)
 
 
 def parse_latency_target(text: str) -> LatencyTarget:

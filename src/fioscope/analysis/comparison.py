@@ -57,7 +57,14 @@ class Row(NamedTuple):
 
 class Unpaired(NamedTuple):
     point: Point
-    reason: str
+    missing_from: str | None = None
+    """The label that lacks its workload; None if the point itself is of no use."""
+
+    @property
+    def reason(self) -> str:
+        if self.missing_from is not None:
+            return f"not in {self.missing_from}"
+        return self.point.status if self.point.status != "ok" else "no figures"
 
 
 class Difference(NamedTuple):
@@ -95,11 +102,7 @@ def compare(dataset: Dataset, base_label: str, metrics: Sequence[str] = METRICS)
         for label, points in group_by(sound, lambda point: point.label).items()
     }
     base = sides.pop(base_label, {})
-    unpaired = [
-        Unpaired(point, point.status if point.status != "ok" else "no figures")
-        for point in dataset.points
-        if point.status != "ok" or not point.stats
-    ]
+    unpaired = [Unpaired(point) for point in dataset.points if point.status != "ok" or not point.stats]
     rows: list[Row] = []
     differences: list[Difference] = []
     for label, side in sides.items():
@@ -108,14 +111,9 @@ def compare(dataset: Dataset, base_label: str, metrics: Sequence[str] = METRICS)
             options = (common_params([point.params for point in runs[workload]]) for runs in (base, side))
             differences += _differences(label, *options)
         unpaired += [
-            Unpaired(point, f"not in {base_label}")
-            for workload in side
-            if workload not in base
-            for point in side[workload]
+            Unpaired(point, base_label) for workload in side if workload not in base for point in side[workload]
         ]
-        unpaired += [
-            Unpaired(point, f"not in {label}") for workload in base if workload not in side for point in base[workload]
-        ]
+        unpaired += [Unpaired(point, label) for workload in base if workload not in side for point in base[workload]]
         differences += _differences(label, _facts(dataset, base_label), _facts(dataset, label))
     return Comparison(base_label, keys, _with_intervals(rows), unpaired, list(dict.fromkeys(differences)))
 

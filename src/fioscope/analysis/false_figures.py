@@ -11,6 +11,7 @@ from fioscope.model.errors import UsageError
 from fioscope.model.finding import Finding
 from fioscope.model.point import Point, Value
 from fioscope.model.stats import IoStats
+from fioscope.model.text import capitalised
 from fioscope.model.units import (
     GIB,
     KIB,
@@ -235,7 +236,7 @@ def is_capped(point: Point, facts: Facts) -> bool:
 
 def findings(measured: Measured) -> Iterator[Finding]:
     """One for each reason, in the words of its first point."""
-    points, facts, _ = measured
+    points, facts = measured.points, measured.facts
     for kind, rule in _RULES.items():
         judged = (
             (point, rule(point, point.total, facts) if point.is_fio else _told(point, kind))
@@ -252,5 +253,5 @@ def findings(measured: Measured) -> Iterator[Finding]:
                 f", and {f'all {len(found) - 1} other' if len(found) == len(points) > 2 else f'{len(found) - 1} more'}"
             )
             which += " point" if len(found) == 2 else " points"
-        message = f"{which[0].upper()}{which[1:]}: {reason.text}"
+        message = f"{capitalised(which)}: {reason.text}"
         yield Finding(kind, first.label, tuple(point.id for point, _ in found), message, reason.evidence)

@@ -52,7 +52,6 @@ def _by_rules(rules: Sequence[str], dataset: Dataset, questions: Questions) -> I
     recorded = dict(dataset.circumstances)
     sound = (point for point in dataset.points if point.status == "ok" and point.total)
     for label, points in group_by(sound, lambda point: point.label).items():
+        measured = Measured(points, recorded.get(label, {}), questions)
         for rule in rules:
-            yield from import_module(f"{__package__}.{rule}").findings(
-                Measured(points, recorded.get(label, {}), questions)
-            )
+            yield from import_module(f"{__package__}.{rule}").findings(measured)

@@ -6,6 +6,7 @@ from statistics import fmean
 from fioscope.model.finding import Finding
 from fioscope.model.metrics import BANDWIDTH, main_metric
 from fioscope.model.point import Point, Value
+from fioscope.model.text import capitalised
 from fioscope.model.units import format_bandwidth
 from fioscope.model.workload import describe, group_by
 
@@ -34,7 +35,7 @@ def gap_findings(points: Sequence[Point]) -> Iterator[Finding]:
         others = [label for label, rate in rates.items() if label != slow and rate * _WIDE <= rates[fast]]
         work = describe(alike[0].params, _WORK[1:]) or "the same work"
         message = (
-            f"{work[0].upper()}{work[1:]}: {format_bandwidth(rates[slow])} here, but {ratio:.0f} times that, "
+            f"{capitalised(work)}: {format_bandwidth(rates[slow])} here, but {ratio:.0f} times that, "
             f"{format_bandwidth(rates[fast])}, in {fast}."
         )
         message += "".join(f" Also slow: {label}, {format_bandwidth(rates[label])}." for label in others[:3])

@@ -123,7 +123,8 @@ def regression_checks(comparison: Comparison, tolerance: float) -> Iterator[Chec
     rule = f"no regression beyond {tolerance * 100:g}%"
     for row in comparison.rows:
         yield _regression_check(row, comparison.keys, rule, tolerance)
-    for point, reason in comparison.unpaired:
+    for each in comparison.unpaired:
+        point, reason = each.point, each.reason
         if point.label == comparison.base_label and point.status == "ok":
             yield Check(
                 rule,

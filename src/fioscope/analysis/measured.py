@@ -1,7 +1,8 @@
 """What a rule for findings is given."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from functools import cached_property
 
 from fioscope.analysis.media import Drive, drive_of
 from fioscope.model.dataset import Facts
@@ -9,17 +10,18 @@ from fioscope.model.finding import Questions
 from fioscope.model.point import Point
 
 
-class Measured(NamedTuple):
+@dataclass(frozen=True)
+class Measured:
     """The sound points of one label."""
 
     points: Sequence[Point]
     facts: Facts
-    questions: Questions = Questions()
+    questions: Questions = field(default_factory=Questions)
 
-    @property
+    @cached_property
     def by_fio(self) -> list[Point]:
         return [point for point in self.points if point.is_fio]
 
-    @property
+    @cached_property
     def drive(self) -> Drive:
         return drive_of(self.by_fio, self.facts, self.questions.media)

@@ -12,6 +12,7 @@ from fioscope.model.finding import Finding
 from fioscope.model.metrics import BANDWIDTH, rate_for
 from fioscope.model.point import Point, Value
 from fioscope.model.series import Floats, Series
+from fioscope.model.text import capitalised
 from fioscope.model.units import MIB, format_bandwidth, format_number
 from fioscope.model.workload import describe
 
@@ -46,7 +47,7 @@ class Rate:
     def finding(self, kind: str, message: str, **evidence: Value | Sequence[Value]) -> Finding:
         workload = describe(self.point.params)
         message = f"{workload}: {message}" if workload else message
-        return Finding(kind, self.point.label, (self.point.id,), message[0].upper() + message[1:], evidence)
+        return Finding(kind, self.point.label, (self.point.id,), capitalised(message), evidence)
 
 
 def rate_of(series: Sequence[Series]) -> Rate | None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from fioscope.analysis.measured import Measured
 from fioscope.model.finding import Finding
 from fioscope.model.point import Value
+from fioscope.model.text import capitalised
 from fioscope.model.units import format_latency
 from fioscope.model.workload import describe
 
@@ -38,4 +39,4 @@ def findings(measured: Measured) -> Iterator[Finding]:
     if len(ids) > 1:
         message += f" {len(ids)} of {len(points)} points have such a tail."
     evidence: dict[str, Value] = {"direction": direction, "percentile": percent, "tail_ns": value, "median_ns": median}
-    yield Finding("heavy-tail", point.label, ids, message[0].upper() + message[1:], evidence)
+    yield Finding("heavy-tail", point.label, ids, capitalised(message), evidence)

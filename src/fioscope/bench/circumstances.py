@@ -8,6 +8,7 @@ from typing import Any
 from fioscope.bench.host import Host
 from fioscope.bench.target import Target
 from fioscope.model.point import Value
+from fioscope.model.text import capitalised
 from fioscope.model.units import KIB, format_size
 from fioscope.version import __version__
 
@@ -96,7 +97,7 @@ def _wear_percent(report: dict[str, Any]) -> Any:
 def identification(target: Target) -> list[tuple[str, str]]:
     """What a user needs to be sure of the target before it is overwritten."""
     rows = [
-        (target.kind_name[0].upper() + target.kind_name[1:], target.path),
+        (capitalised(target.kind_name), target.path),
         ("Size", format_size(target.size)),
     ]
     if target.kind != "device" or target.device is None:

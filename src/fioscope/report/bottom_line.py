@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 
 from fioscope.analysis.comparison import Comparison, Row
 from fioscope.model.metrics import Metric, rate_for
-from fioscope.model.text import listed
+from fioscope.model.text import capitalised, listed
 from fioscope.model.units import counted
 from fioscope.model.workload import LOAD_KEYS, describe, group_by
 
 
 def bottom_line(comparison: Comparison) -> Iterator[str]:
     for pattern, rows in _patterns(comparison):
-        yield f"{pattern[0].upper()}{pattern[1:]}: {_sentence(rows[0].label, comparison.base_label, rows)}"
+        yield f"{capitalised(pattern)}: {_sentence(rows[0].label, comparison.base_label, rows)}"
 
 
 def leaders(comparison: Comparison) -> str:

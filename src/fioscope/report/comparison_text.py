@@ -12,7 +12,8 @@ from fioscope.model.workload import describe, format_value, group_by
 from fioscope.report.bottom_line import bottom_line
 from fioscope.report.table import Table
 
-ONE_RUN_A_SIDE = "With one run on a side, noise cannot be told from change; measure both with --repeat 5."
+_ONE_RUN = "With one run on a side, noise cannot be told from change"
+ONE_RUN_A_SIDE = f"{_ONE_RUN}; measure both with --repeat 5."
 _LISTED = 10
 _FEW_WORKLOADS = 2
 
@@ -37,8 +38,13 @@ def comparison_json(comparison: Comparison, points: Sequence[Point]) -> dict[str
             for row in comparison.rows
         ],
         "unpaired": [
-            {"point": point.id, "label": point.label, "params": dict(point.params), "reason": reason}
-            for point, reason in comparison.unpaired
+            {
+                "point": each.point.id,
+                "label": each.point.label,
+                "params": dict(each.point.params),
+                "reason": each.reason,
+            }
+            for each in comparison.unpaired
         ],
         "differences": [difference._asdict() for difference in comparison.differences],
         "caveats": [{"point": point.id, **caveat._asdict()} for point in points for caveat in point.caveats],
@@ -108,7 +114,7 @@ def _notes(comparison: Comparison, points: Sequence[Point]) -> Iterator[str]:
         yield f"Runs of each workload: {', '.join(f'{base} against {other}' for base, other in pairs[:_LISTED])}."
     if any(row.interval is None for row in comparison.rows):
         is_fio = all(point.is_fio for point in points)
-        yield ONE_RUN_A_SIDE if is_fio else ONE_RUN_A_SIDE.replace("with --repeat 5", "five times, under one label")
+        yield ONE_RUN_A_SIDE if is_fio else f"{_ONE_RUN}; measure both five times, under one label."
     if sum(row.interval is not None for row in comparison.rows) > 1:
         yield "The intervals allow for the number of rows: all of them hold together with 95 % confidence."
     for label, found in group_by(comparison.differences, lambda difference: difference.label).items():
@@ -121,9 +127,9 @@ def _notes(comparison: Comparison, points: Sequence[Point]) -> Iterator[str]:
     strangers = [label for label in dict.fromkeys(point.label for point in points) if label not in paired]
     if comparison.rows and strangers:
         yield f"No workload in common with {comparison.base_label}: {'; '.join(strangers)}."
-    untold = {f"not in {label}" for label in strangers}
     for (label, reason), left in group_by(comparison.unpaired, lambda each: (each.point.label, each.reason)).items():
-        if comparison.rows and (reason in untold or (label in strangers and reason.startswith("not in "))):
+        other = left[0].missing_from
+        if comparison.rows and other is not None and (label in strangers or other in strangers):
             continue
         names = list(dict.fromkeys(describe(point.params, comparison.keys) or point.id for point, _ in left))
         yield (

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from fioscope.model.text import capitalised
 from fioscope.report.summaries import figures
 from fioscope.report.summaries.method_run import MethodRun
 from fioscope.report.summaries.summary import Summary
@@ -33,7 +34,5 @@ def summarise(run: MethodRun) -> Iterator[Summary]:
             run.label,
             f"Synchronous writes reach {', '.join(phrases)}.",
             paragraphs=paragraphs,
-            tables=[
-                (figures.sentence(workload), figures.table(["Jobs", "IOPS", "Bandwidth", "Mean latency", "p99"], rows))
-            ],
+            tables=[(capitalised(workload), figures.table(["Jobs", "IOPS", "Bandwidth", "Mean latency", "p99"], rows))],
         )

@@ -42,10 +42,6 @@ def highest_latency(stats: IoStats) -> str:
     return latency(stats.lat and stats.lat.max_ns)
 
 
-def sentence(text: str) -> str:
-    return text[:1].upper() + text[1:]
-
-
 def table(headings: Sequence[str], rows: Sequence[Sequence[str]], notes: Sequence[str] = ()) -> Table:
     """The first column names the row, and the others hold figures."""
     return Table(list(headings), [False, *[True] * (len(headings) - 1)], list(map(list, rows)), list(notes))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from fioscope.analysis.hosts import efficiency, host_sweeps, scaling_finding
+from fioscope.model.text import capitalised
 from fioscope.model.units import counted, format_bandwidth, format_number
 from fioscope.report.summaries import figures
 from fioscope.report.summaries.method_run import MethodRun
@@ -27,7 +28,7 @@ def summarise(run: MethodRun) -> Iterator[Summary]:
             for scale in scales
         ]
         if len(scales) > 1:
-            headline = figures.sentence(scaling_finding(pattern, scales).message.removeprefix(f"For {pattern}, "))
+            headline = capitalised(scaling_finding(pattern, scales).message.removeprefix(f"For {pattern}, "))
         else:
             headline = f"Only the point with {counted(scales[0].hosts, 'host')} has a result: {scales[0]}."
         yield Summary(

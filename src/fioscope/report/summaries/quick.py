@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from fioscope.model.metrics import IOPS, usual_rate
 from fioscope.model.stats import IoStats
+from fioscope.model.text import capitalised
 from fioscope.model.workload import LOAD_KEYS, describe
 from fioscope.report.summaries import figures
 from fioscope.report.summaries.method_run import MethodRun
@@ -22,7 +23,7 @@ def summarise(run: MethodRun) -> Iterator[Summary]:
     yield Summary(
         "First look",
         run.label,
-        f"{figures.sentence('; '.join(phrases[:2]))}.",
+        f"{capitalised('; '.join(phrases[:2]))}.",
         tables=[("Rate and mean latency", figures.table(["Workload", "One I/O at a time", "Best", "With"], rows))],
     )
 

@@ -10,6 +10,7 @@ from fioscope.charts.description import Axis, Chart, Line, LinePanel, Row, colou
 from fioscope.model.metrics import Metric
 from fioscope.model.point import Point
 from fioscope.model.stats import IoStats
+from fioscope.model.text import capitalised
 from fioscope.model.units import counted
 from fioscope.model.workload import describe, group_by
 from fioscope.report.summaries import figures
@@ -54,7 +55,7 @@ def summarise(run: MethodRun) -> Iterator[Summary]:
         headline = f"Steady in {span}." if is_steady else f"No steady state in {counted(count, 'round')}."
         for each in tracked[:_MOST_CHARTED]:
             rate = figures.bandwidth(each.last) if each.figure == "bw" else f"{figures.iops(each.last)} IOPS"
-            headline += f" {figures.sentence(each.workload)}: {rate} at {figures.mean_latency(each.last)}."
+            headline += f" {capitalised(each.workload)}: {rate} at {figures.mean_latency(each.last)}."
         tables = list(_means(points, tracked[0].figure if tracked else "iops", span))
         yield Summary(
             "PTS-style test" if run.name == "pts" else "Rounds until steady state",
@@ -110,7 +111,7 @@ def _convergence(run: MethodRun, tracked: Sequence[_Tracked]) -> Chart:
             highest = max(highest, high)
         ticks = range(1, count + 1, 1 + count // 26)
         across = Axis("Round", 0.7, count + 0.3, ticks, list(map(str, ticks)))
-        panel = LinePanel(figures.sentence(each.workload), across, value_axis(each.metric, highest), lines)
+        panel = LinePanel(capitalised(each.workload), across, value_axis(each.metric, highest), lines)
         rows.append(Row([panel], 1.7))
     return Chart(
         f"Convergence to a steady state: {run.label}",

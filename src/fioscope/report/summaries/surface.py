@@ -8,6 +8,7 @@ from fioscope.charts.choice import credit
 from fioscope.charts.description import Axis, Chart, Line, LinePanel, Row, colour
 from fioscope.model.metrics import BANDWIDTH, MEAN_LATENCY
 from fioscope.model.stats import IoStats
+from fioscope.model.text import capitalised
 from fioscope.model.units import BINARY, counted, format_size, unit_for
 from fioscope.report.summaries import figures
 from fioscope.report.summaries.method_run import MethodRun
@@ -43,9 +44,7 @@ def summarise(run: MethodRun) -> Iterator[Summary]:
             ]
             for offset in shown
         ]
-        chart = Chart(
-            f"Read speed across {run.label}", figures.sentence(workload), _rows(places), credit=credit(points)
-        )
+        chart = Chart(f"Read speed across {run.label}", capitalised(workload), _rows(places), credit=credit(points))
         yield Summary(
             "Surface",
             run.label,
