@@ -44,6 +44,22 @@ def test_the_report_and_the_comparison_say_which_drive_is_ahead():
 
 
 @pytest.mark.parametrize(
+    ("drives", "verdict"),
+    [
+        ([(800, 2000), (800, 4000), (800, 4001)], "b and c share the highest rate."),
+        ([(800, 4001), (800, 2000), (800, 4000)], "a and c share the highest rate."),
+        ([(800, 2000), (800, 4000), (800, 5000)], "c reaches the highest rate."),
+        ([(800, 4000), (400, 4001)], "None reaches a clearly higher rate."),
+    ],
+)
+def test_peaks_within_the_noise_of_each_other_have_no_leader(drives, verdict):
+    names = "abc"[: len(drives)]
+    for name, (shallow, deep) in zip(names, drives, strict=True):
+        sweep(name, (1, shallow), (8, deep), repeats=3)
+    assert document("explain", *names)["summaries"][0]["headline"] == verdict
+
+
+@pytest.mark.parametrize(
     ("names", "rates", "labels"),
     [
         (("plain", "raid"), (9000, 4000), ["plain", "raid"]),

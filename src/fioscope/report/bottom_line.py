@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from fioscope.analysis.comparison import Comparison, Row
+from fioscope.analysis.intervals import CONFIDENCE, margin
 from fioscope.model.metrics import Metric, rate_for
 from fioscope.model.text import capitalised, listed
 from fioscope.model.units import counted
@@ -17,21 +18,33 @@ def bottom_line(comparison: Comparison) -> Iterator[str]:
 
 def leaders(comparison: Comparison) -> str:
     """Who reaches the highest rate. A lead counts unless the repeats show that it may be noise."""
-    found = []
-    for pairs in group_by(_patterns(comparison), lambda pair: pair[0]).values():
-        rows = [row for _, its in pairs for row in its]
-        rates = [
-            *((row.base.value, comparison.base_label) for row in rows),
-            *((row.other.value, row.label) for row in rows),
-        ]
-        found.append(max(rates)[1] if any(row.verdict != "no-clear-difference" for row in rows) else None)
-    leads = Counter(label for label in found if label is not None).most_common()
+    patterns = group_by(_patterns(comparison), lambda pair: pair[0]).values()
+    found = [_at_the_top(comparison.base_label, [row for _, its in pairs for row in its]) for pairs in patterns]
+    leads = Counter(filter(None, found)).most_common()
     if not leads:
-        return "None is clearly faster."
+        is_level = all(row.verdict not in ("better", "worse") for _, rows in _patterns(comparison) for row in rows)
+        return "None is clearly faster." if is_level else "None reaches a clearly higher rate."
     if leads[0][1] == len(found):
-        return f"{leads[0][0]} reaches the highest rate{f' in all {len(found)} patterns' * (len(found) > 1)}."
-    shares = [f"{label} in {count}" for label, count in leads]
+        verb = "reaches" if len(leads[0][0]) == 1 else "share"
+        return f"{listed(leads[0][0])} {verb} the highest rate{f' in all {len(found)} patterns' * (len(found) > 1)}."
+    shares = [f"{listed(labels)}{' alike' * (len(labels) > 1)} in {count}" for labels, count in leads]
     return f"Of {len(found)} patterns, the highest rate is reached by {listed(shares)}."
+
+
+def _at_the_top(base: str, rows: Sequence[Row]) -> tuple[str, ...]:
+    """The label with the highest peak, and those whose peak cannot be told from it; none if that is all of them."""
+    if all(row.verdict == "no-clear-difference" for row in rows):
+        return ()
+    rates = {base: [row.base for row in rows]}
+    rates |= {label: [row.other for row in its] for label, its in group_by(rows, lambda row: row.label).items()}
+    peaks = {label: max(its) for label, its in rates.items()}
+    top = max(peaks.values())
+    level = tuple(
+        label
+        for label, peak in peaks.items()
+        if top.value <= peak.value * (margin((top.each, peak.each), top.resolution, CONFIDENCE) or 1)
+    )
+    return level if len(level) < len(peaks) else ()
 
 
 def _patterns(comparison: Comparison) -> Iterator[tuple[str, Sequence[Row]]]:
