@@ -50,6 +50,18 @@ def test_a_set_period(lab):
     assert found["periodic"]["period_s"] == approx(6, rel=0.1) and "write-cliff" not in found
 
 
+@pytest.mark.parametrize("ramp", [0, 1])
+def test_ios_in_flight_when_the_ramp_ends_are_said_to_be_missing_from_the_iops(lab, ramp):
+    need("fio")
+    job = ["--name=j", "--ioengine=nbd", f"--uri={lab.known_device()}", "--rw=randread", "--iodepth=64"]
+    timing = ["--time_based", "--runtime=2", f"--ramp_time={ramp}"]
+    subprocess.run(["fio", *job, *timing, "--output-format=json", "--output=r.json"], check=True)
+    [point] = document("table", "r.json")["points"]
+    assert [caveat["kind"] for caveat in point["caveats"]] == ["ramp"] * ramp
+    missing = (point["read"]["bw_bytes"] / 4096 - point["read"]["iops"]) * point["read"]["runtime_s"]
+    assert missing == approx(64 * ramp, abs=16)
+
+
 @pytest.mark.parametrize("through", ["fioscope", "fio"])
 def test_a_buffered_read_of_a_small_file_and_psync_at_depth_32_are_called_out(lab, through):
     options = ["direct=0", "ioengine=psync", "iodepth=32", "runtime=300ms"]

@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from fioscope.model.point import Caveat, Part, Point, Status, common_params
-from fioscope.model.stats import merge_directions
+from fioscope.model.point import Caveat, Part, Point, Status, Value, common_params
+from fioscope.model.stats import IoStats, merge_directions
 from fioscope.model.units import format_duration, format_number
 from fioscope.model.workload import group_by
 from fioscope.readers.fio_options import fio_seconds
@@ -19,6 +19,12 @@ _LOST_HOST = re.compile(r"failed to connect|disconnected|timed out|timeout on cm
 _TAKEN_AS_CONCURRENT = Caveat(
     "assumed", "The jobs of this group are added up; this output cannot show a wait_for or startdelay between them."
 )
+_LOW_IOPS = Caveat(
+    "ramp",
+    "fio's IOPS are low by over 2 %: they leave out the I/Os in flight when the ramp ended, which the bandwidth "
+    "includes. A longer run closes the gap.",
+)
+_NOTABLE_SHORTFALL = 0.02
 _SIGNAL = "terminating on signal"
 
 
@@ -62,6 +68,8 @@ def _point(identifier: str, source: str, report: Report, cluster: Cluster, error
         params["numjobs"], params["hosts"] = _jobs_and_hosts(cluster, report)
     status, faults = _status(parts, errors)
     merged = {} if status == "failed" else merge_directions([part.stats for part in parts if part.stats])
+    if params.get("ramp_time") and "total" in merged:
+        caveats += _begun_in_the_ramp(merged["total"], params.get("bs"))
     if len(parts) > 1 and "total" in merged:
         caveats += _uneven(cluster, merged["total"].bw_bytes)
         if cluster[0].entry.own_options is None and len({part.name for part in parts}) > 1:
@@ -132,6 +140,15 @@ def _uneven(cluster: Cluster, summed_bandwidth: float | None) -> list[Caveat]:
         f"over the full {format_duration(span_s)} the throughput was {format_number(share * 100)} % of that sum."
     )
     return [Caveat("uneven", message)]
+
+
+def _begun_in_the_ramp(total: IoStats, block_size: Value) -> list[Caveat]:
+    """fio counts an I/O as it starts and its bytes as it ends, so those in flight when the ramp ends are only bytes."""
+    if not isinstance(block_size, int) or not block_size or not total.ios or not total.io_bytes:
+        return []
+    if 1 - total.ios * block_size / total.io_bytes < _NOTABLE_SHORTFALL:
+        return []
+    return [_LOW_IOPS]
 
 
 def _checked_for_hosts(point: Point, report: Report, hosts: set[str | None], errors: Sequence[str]) -> Point:
