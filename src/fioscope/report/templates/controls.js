@@ -26,7 +26,7 @@ function zoom(area, factor) {
 
 function onKey(event) {
   const area = event.target.closest(".plot");
-  if (!area || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (!area?.layout || event.ctrlKey || event.metaKey || event.altKey) return;
   const [axis, way] = { ArrowLeft: ["xaxis", -1], ArrowRight: ["xaxis", 1], ArrowDown: ["yaxis", -1], ArrowUp: ["yaxis", 1] }[event.key] ?? [];
   const isZoomed = AXES.some((name) => String(area.layout[name].range) !== String(area.whole[name]));
   if (event.key === "+" || event.key === "=") zoom(area, ZOOM_STEP);
