@@ -4,6 +4,7 @@ import csv
 import re
 import shutil
 import subprocess
+from io import BytesIO
 from itertools import combinations
 from pathlib import Path
 
@@ -22,6 +23,11 @@ TEXT_BOXES = """() => [...document.querySelectorAll(".plot")].map((plot) => {
   const box = (part) => ["left", "top", "right", "bottom"].map((side) => part.getBoundingClientRect()[side]);
   const texts = [...plot.querySelectorAll("text")].filter((text) => text.textContent.trim() && text.getBBox().width);
   return [box(plot), texts.map((text) => [text.textContent, box(text)])];
+})"""
+CELL_TEXTS = """(plot) => [...plot.querySelectorAll(".textpoint text, .heatmap-label text")].map((text) => {
+  const [box, origin] = [text.getBoundingClientRect(), plot.getBoundingClientRect()];
+  const beside = [box.left - origin.left - 2, box.top + box.height / 2 - origin.top].map(Math.round);
+  return [...beside, getComputedStyle(text).fill.match(/\\d+/g).map(Number)];
 })"""
 
 
@@ -66,6 +72,13 @@ def shown(page, title):
 def plotted(figure, panel=0):
     traces = "plot => plot.data.filter((trace) => trace.hovertext).map((trace) => [trace.set, trace.y])"
     return dict(figure.locator(".plot").nth(panel).evaluate(traces))
+
+
+def luminance(colour):
+    """As WCAG defines it."""
+    shares = (channel / 255 for channel in colour[:3])
+    red, green, blue = (share / 12.92 if share <= 0.04045 else ((share + 0.055) / 1.055) ** 2.4 for share in shares)
+    return 0.2126 * red + 0.7152 * green + 0.0722 * blue
 
 
 def assert_legible(page):
@@ -179,6 +192,35 @@ def test_twelve_hard_names_are_shown_as_typed_and_nothing_overlaps(visit, width)
     assert sorted(page.locator(".sets label").all_inner_texts()) == sorted(HARD_NAMES)
     assert {NASTY, "%{x} & <br>"} <= set(shown(page, "compared").locator(".ytick text").all_text_contents())
     assert page.locator("b").count() == 0
+
+
+@pytest.mark.parametrize("scale", ["linear", "log"])
+def test_a_value_stands_at_its_bar_and_not_at_the_tip_of_a_long_whisker(visit, scale):
+    for drive, runs in (("a", (100, 100, 1000)), ("b", (500, 500, 500))):
+        for run, iops in enumerate(runs):
+            write_report(f"{drive}/{run}.json", job(iops=iops))
+    page = visit("plot", "bars", "a", "b", "--scale", scale)
+    plot = page.locator("figure:not([aria-busy]) .plot").first
+    bar = plot.locator(".point path").first.bounding_box()
+    text = plot.locator(":is(.bartext, .annotation-text)", has_text="400").bounding_box()
+    assert 0 <= bar["y"] - text["y"] - text["height"] < 8
+    assert text["x"] + text["width"] / 2 == approx(bar["x"] + bar["width"] / 2, abs=1)
+    page.get_by_role("checkbox", name="a").uncheck()
+    assert plot.locator(".annotation").count() == 0
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_a_grids_values_stand_out_from_every_shade(visit, scheme):
+    for depth in range(1, 9):
+        for jobs in range(1, 5):
+            options = {"iodepth": str(depth), "numjobs": str(jobs)}
+            write_report(f"a/{depth}-{jobs}.json", job(iops=100 * depth + 800 * jobs, options=options))
+    page = visit("report", "a", color_scheme=scheme)
+    plot = shown(page, "by queue depth and jobs").locator(".plot").first
+    cells = plot.evaluate(CELL_TEXTS)
+    with Image.open(BytesIO(plot.screenshot())) as picture:
+        pairs = [sorted(map(luminance, (picture.getpixel((x, y)), ink))) for x, y, ink in cells]
+    assert len(pairs) == 32 and min((light + 0.05) / (dark + 0.05) for dark, light in pairs) > 4
 
 
 def test_dark_mode_and_print(drives, visit):

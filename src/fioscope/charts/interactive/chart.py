@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from fioscope.charts.description import BarPanel, Chart, ColumnPanel, GridPanel, LinePanel, Panel, Row
-from fioscope.charts.interactive.panels import bar_panel, grid_panel, heat_panel, line_panel
+from fioscope.charts.interactive.bars import bar_panel
+from fioscope.charts.interactive.panels import grid_panel, heat_panel, line_panel
 from fioscope.charts.interactive.parts import Json
 from fioscope.charts.themes import THEMES
 from fioscope.model.text import printable
@@ -79,7 +80,7 @@ def _panel(panel: Panel, row: Row, chart: Chart) -> Json:
         follows = panel.is_horizontal and not any(panel.categories.tick_labels)
         if follows and isinstance(first, BarPanel):  # it needs the names when it does not fit beside the first
             panel = panel._replace(categories=first.categories)
-        spec: Json = bar_panel(panel) | {"follows": follows}
+        spec: Json = bar_panel(panel, row.height_in * _PX_PER_IN) | {"follows": follows}
     elif isinstance(panel, LinePanel):
         spec = line_panel(panel, chart.style)
     else:

@@ -1,102 +1,33 @@
-"""Each kind of panel as plotly's traces and layout. `ink`, `soft_ink` and `paper` stand for the theme's colours."""
+"""Lines, grids and heat maps as plotly's traces and layout. `ink`, `soft_ink` and `paper` are the theme's colours."""
 
 import math
-from collections.abc import Sequence
-from itertools import groupby, pairwise
+from itertools import groupby
 
 from fioscope.charts.axes import share_of
-from fioscope.charts.description import Axis, Bar, BarPanel, GridPanel, HeatPanel, Line, LinePanel, Style
+from fioscope.charts.description import Axis, Cell, GridPanel, HeatPanel, Line, LinePanel, Style
 from fioscope.charts.interactive.parts import (
+    LEFT_PX,
     LETTER_PX,
+    NAME_LETTERS,
     Json,
+    beside_px,
     hover_number,
+    margins,
     numbers,
     plain,
     position,
     ruler,
     width,
     wrapped,
+    wrapped_names,
 )
+from fioscope.charts.themes import THEMES, ink_on
 from fioscope.model.workload import group_by
 
-_LEFT_PX = 74
-_MOST_LEVEL_TEXTS = 14
 _MARKED_POINTS = 25
 _DASHES = {"solid": "solid", "dashed": "dash", "dotted": "dot"}
-_NAME_LETTERS = 28
 _RULE_PLACES = {0.15: (0.01, "left"), 0.5: (0.5, "center"), 0.85: (0.99, "right")}
 """By the middle of a usual text: where it is anchored, so that a long one grows into the panel."""
-_UNSEEN: Json = {"marker": {"color": "rgba(0,0,0,0)"}, "hoverinfo": "skip"}
-
-
-def _names(axis: Axis, letters: int, most_lines: int) -> Axis:
-    return axis._replace(tick_labels=[wrapped(name, letters, most_lines) for name in axis.tick_labels])
-
-
-def _margin(left: int, below: Axis, right: int = 22) -> Json:
-    lines = max(label.count("\n") + 1 for label in below.tick_labels) if below.tick_labels else 1
-    return {"l": left, "r": right, "t": 10, "b": 12 + 15 * lines + 28 * bool(below.label)}
-
-
-def _beside_px(names: Axis) -> int:
-    return 14 + LETTER_PX * max(map(width, names.tick_labels)) + 30 * bool(names.label)
-
-
-def _whiskers(bars: Sequence[Bar], values: Axis) -> Json:
-    above = numbers(values, (max(0, bar.whisker[1] - bar.value) if bar.whisker else 0 for bar in bars))
-    below = numbers(values, (max(0, bar.value - bar.whisker[0]) if bar.whisker else 0 for bar in bars))
-    return {"array": above, "arrayminus": below, "color": "ink", "thickness": 1, "width": 0}
-
-
-def bar_panel(panel: BarPanel) -> Json:
-    along, across = ("y", "x") if panel.is_horizontal else ("x", "y")
-    values, categories = panel.values, panel.categories
-    is_edges = categories.ticks[0] < 0
-    is_upright = not panel.is_horizontal and not is_edges and len(panel.bars) > _MOST_LEVEL_TEXTS
-    traces = []
-    for (label, is_inside), bars in group_by(panel.bars, lambda bar: (bar.label, bar.has_text_inside)).items():
-        places = {
-            "type": "bar", "orientation": "h" if panel.is_horizontal else "v", "width": bars[0].width,
-            along: [round(bar.position, 4) for bar in bars], "set": label,
-        }  # fmt: skip
-        drawn: Json = {
-            **places,
-            across: numbers(values, (bar.value for bar in bars)),
-            "marker": {
-                "color": [bar.colour for bar in bars] if len({bar.colour for bar in bars}) > 1 else bars[0].colour
-            },
-            "hovertext": [plain(bar.tip) for bar in bars],
-            "hoverinfo": "text",
-        }
-        beside = []
-        if any(bar.whisker for bar in bars) and panel.is_horizontal:
-            edges = {"y": [round(bar.edge, 4) for bar in bars], "x": drawn["x"], "error_x": _whiskers(bars, values)}
-            beside = [{**places, **edges, **_UNSEEN}]
-        elif any(bar.whisker for bar in bars):
-            drawn["error_y"] = _whiskers(bars, values)
-        # An unseen bar as long as an upright whisker carries the text, which plotly can only put at a bar's end.
-        ends = (bar.value if panel.is_horizontal else max((bar.value, *(bar.whisker or ()))) for bar in bars)
-        tips = (min(values.high, max(values.low, end)) for end in ends)
-        texts = {
-            **places,
-            across: numbers(values, tips),
-            "text": [plain(bar.text.partition("\n")[0] if is_upright else bar.text) for bar in bars],
-            "textposition": "inside" if is_inside else "outside",
-            "textangle": -90 * is_upright,
-            **_UNSEEN,
-        }
-        traces += [drawn, texts, *beside]
-    if panel.is_horizontal:
-        names = _names(categories, _NAME_LETTERS, 2)
-        layout = {"xaxis": ruler(values), "yaxis": ruler(names, is_reversed=True)}
-        margin = _margin(_beside_px(names), values)
-        return {"data": traces, "layout": {**layout, "margin": margin}, "minWidth": margin["l"] + 300}
-    names = categories if is_edges else _names(categories, 14, 4)
-    step = min((right - left for left, right in pairwise(sorted(bar.position for bar in panel.bars))), default=1.0)
-    text_px = 13 if is_upright else 6.4 * max(width(bar.text) for bar in panel.bars) + 3
-    category_px = max(text_px / step, LETTER_PX * max(map(width, names.tick_labels)) + 2)
-    layout = {"xaxis": ruler(names), "yaxis": ruler(values), "margin": _margin(_LEFT_PX, names)}
-    return {"data": traces, "layout": layout, "minWidth": round(_LEFT_PX + 22 + category_px * (names.high - names.low))}
 
 
 def _band(line: Line, panel: LinePanel) -> Json:
@@ -159,12 +90,12 @@ def line_panel(panel: LinePanel, style: Style) -> Json:
         line = {"color": "soft_ink", "width": 1.2, "dash": "dash"}
         shapes.append({"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": y, "y1": y, "line": line})
         anchor = {"xref": "paper", "y": position(panel.y, rule.y), **_free_place(panel, rule.y)}
-        texts.append({"text": plain(wrapped(rule.text, _NAME_LETTERS + 4, 3)), **anchor, "showarrow": False})
+        texts.append({"text": plain(wrapped(rule.text, NAME_LETTERS + 4, 3)), **anchor, "showarrow": False})
     is_scatter = any(line.tips for line in panel.lines)
     layout = {
         "xaxis": ruler(panel.x, style.has_grid and is_scatter),
         "yaxis": ruler(panel.y, style.has_grid),
-        "margin": _margin(_left_px(panel.y), panel.x),
+        "margin": margins(_left_px(panel.y), panel.x),
         "shapes": shapes,
         "annotations": texts,
     }
@@ -192,7 +123,26 @@ def _free_place(panel: LinePanel, level: float) -> Json:
 
 
 def _left_px(axis: Axis) -> int:
-    return max(_LEFT_PX, 34 + LETTER_PX * max(map(width, axis.tick_labels)))
+    return max(LEFT_PX, 34 + LETTER_PX * max(map(width, axis.tick_labels)))
+
+
+def _cell_texts(panel: GridPanel) -> list[Json]:
+    """A trace for each ink, which differs by theme. plotly's own choice is grey, and is lost on the middle shades."""
+
+    def inks(cell: Cell) -> tuple[str, ...]:
+        fills = (
+            theme.paper if cell.value is None else theme.shade(panel.ramp, cell.shade) for theme in THEMES.values()
+        )
+        return tuple(map(ink_on, fills))
+
+    return [
+        {
+            "x": [cell.x for cell in cells], "y": [cell.y for cell in cells],
+            "text": [plain(cell.text) for cell in cells], "mode": "text", "hoverinfo": "skip",
+            "textfont": {"color": dict(zip(THEMES, colours, strict=True))},
+        }
+        for colours, cells in group_by(panel.cells, inks).items()
+    ]  # fmt: skip
 
 
 def grid_panel(panel: GridPanel) -> Json:
@@ -201,25 +151,19 @@ def grid_panel(panel: GridPanel) -> Json:
     trace = {
         "type": "heatmap",
         "z": [[round(cell.shade, 3) if cell and cell.value is not None else None for cell in row] for row in rows],
-        "text": [[plain(cell.text) if cell and cell.value is not None else "" for cell in row] for row in rows],
         "hovertext": [[plain(cell.tip) if cell else "" for cell in row] for row in rows],
-        "texttemplate": "%{text}", "hoverinfo": "text", "hoverongaps": False, "textfont": {"size": 11},
+        "hoverinfo": "text", "hoverongaps": False,
         "zmin": 0, "zmax": 1, "colorscale": panel.ramp, "showscale": False, "xgap": 1, "ygap": 1,
     }  # fmt: skip
-    gaps = [
-        {"x": x, "y": y, "text": plain(text), "showarrow": False}
-        for x, y, value, text, *_ in panel.cells
-        if value is None
-    ]
-    below, beside = _names(panel.x, 12, 4), _names(panel.y, _NAME_LETTERS, 2)
-    margin = _margin(_beside_px(beside), below, 8)
+    below, beside = wrapped_names(panel.x, 12, 4), wrapped_names(panel.y, NAME_LETTERS, 2)
+    margin = margins(beside_px(beside), below, 8)
     bare = {"showline": False, "ticks": ""}
     layout = {"xaxis": ruler(below) | bare, "yaxis": ruler(beside, is_reversed=True) | bare, "margin": margin}
     cell_px = max(
         6.6 * max(width(cell.text) for cell in panel.cells) + 4, LETTER_PX * max(map(width, below.tick_labels))
     )
     least = round(margin["l"] + 8 + cell_px * len(below.ticks))
-    return {"data": [trace], "layout": {**layout, "annotations": gaps}, "minWidth": least, "set": panel.label}
+    return {"data": [trace, *_cell_texts(panel)], "layout": layout, "minWidth": least, "set": panel.label}
 
 
 def heat_panel(panel: HeatPanel) -> Json:
@@ -238,5 +182,5 @@ def heat_panel(panel: HeatPanel) -> Json:
         "colorbar": {**key, "title": {"text": plain(panel.key.label), "side": "right"}},
         "hovertemplate": f"{hover_number('y', panel.y)} at {hover_number('x', panel.x)}<extra></extra>",
     }  # fmt: skip
-    layout = {"xaxis": ruler(panel.x), "yaxis": ruler(panel.y), "margin": _margin(_left_px(panel.y), panel.x, 90)}
+    layout = {"xaxis": ruler(panel.x), "yaxis": ruler(panel.y), "margin": margins(_left_px(panel.y), panel.x, 90)}
     return {"data": [trace], "layout": layout, "minWidth": 420, "set": panel.label}

@@ -10,6 +10,8 @@ from fioscope.model.text import printable
 
 Json = dict[str, Any]
 
+LEFT_PX = 74
+NAME_LETTERS = 28
 LETTER_PX = 7
 """A generous width for one letter; the browser's font is not known here."""
 
@@ -57,6 +59,19 @@ def ruler(axis: Axis, has_grid: bool = False, is_reversed: bool = False) -> Json
         "showgrid": has_grid,
     }
     return spec if axis.suffix is None else spec | {"zoomedSuffix": axis.suffix}
+
+
+def wrapped_names(axis: Axis, letters: int, most_lines: int) -> Axis:
+    return axis._replace(tick_labels=[wrapped(name, letters, most_lines) for name in axis.tick_labels])
+
+
+def margins(left: int, below: Axis, right: int = 22) -> Json:
+    lines = max(label.count("\n") + 1 for label in below.tick_labels) if below.tick_labels else 1
+    return {"l": left, "r": right, "t": 10, "b": 12 + 15 * lines + 28 * bool(below.label)}
+
+
+def beside_px(names: Axis) -> int:
+    return 14 + LETTER_PX * max(map(width, names.tick_labels)) + 30 * bool(names.label)
 
 
 def hover_number(name: str, axis: Axis) -> str:

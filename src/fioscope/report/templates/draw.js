@@ -8,13 +8,15 @@ const MARKERS = { square: "■", "triangle-down": "▼", cross: "✚", pentagon:
 const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 const hiddenSets = new Set();
 
-function theme() {
+function themeName() {
   const root = document.documentElement;
-  if (root.classList.contains("printing")) return THEMES.light;
-  return THEMES[root.dataset.theme ?? (prefersDark.matches ? "dark" : "light")];
+  if (root.classList.contains("printing")) return "light";
+  return root.dataset.theme ?? (prefersDark.matches ? "dark" : "light");
 }
 
-const themed = (colour) => theme().swaps[colour] ?? theme()[colour] ?? colour;
+const theme = () => THEMES[themeName()];
+// A colour is one for each theme, a light one with a dark twin, or the name of one of the theme's.
+const themed = (colour) => colour[themeName()] ?? theme().swaps[colour] ?? theme()[colour] ?? colour;
 
 function element(tag, className, ...children) {
   const made = document.createElement(tag);
@@ -70,7 +72,7 @@ const tip = (number) => (Array.isArray(number) ? number.map(tip) : TIPS[number])
 function lookedUp(key, value) {
   if (key === "hovertext") return tip(value);
   if (key === "colorscale") return theme().ramps[value].map((stop, at, stops) => [at / (stops.length - 1), stop]);
-  if (key !== "color" && key !== "fillcolor") return value;
+  if (!["color", "fillcolor", "bgcolor"].includes(key)) return value;
   return Array.isArray(value) ? value.map(themed) : themed(value);
 }
 
@@ -86,7 +88,7 @@ function ticksFor(axis, isWhole) {
 function plot(area, panel, isBesideAnother) {
   const { data, layout } = JSON.parse(JSON.stringify(panel), lookedUp);
   const shown = data.filter((trace) => !hiddenSets.has(trace.set));
-  layout.shapes = layout.shapes?.filter((shape) => !hiddenSets.has(shape.set));
+  for (const part of ["shapes", "annotations"]) layout[part] = layout[part]?.filter((each) => !hiddenSets.has(each.set));
   if (isBesideAnother) Object.assign(layout.yaxis, { showticklabels: false }), (layout.margin.l = 14);
   // With a set hidden, the others get its room.
   const loose = AXES.filter((name) => shown.length && shown.length < data.length && "zoomedSuffix" in layout[name]);
