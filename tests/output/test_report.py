@@ -5,7 +5,7 @@ import re
 import shutil
 import subprocess
 from io import BytesIO
-from itertools import combinations
+from itertools import combinations, pairwise
 from pathlib import Path
 
 import pytest
@@ -207,6 +207,49 @@ def test_a_value_stands_at_its_bar_and_not_at_the_tip_of_a_long_whisker(visit, s
     assert text["x"] + text["width"] / 2 == approx(bar["x"] + bar["width"] / 2, abs=1)
     page.get_by_role("checkbox", name="a").uncheck()
     assert plot.locator(".annotation").count() == 0
+
+
+@pytest.mark.parametrize(("kind", "axis"), [("bars", "yaxis"), ("compare", "xaxis")])
+def test_zoomed_bars_still_start_at_zero(drives, visit, kind, axis):
+    page = visit("plot", kind, "fast", "slow", "--scale", "linear")
+    plot = page.locator("figure:not([aria-busy]) .plot").first
+    ends = f"plot => plot.layout.{axis}.range"
+    _, whole = plot.evaluate(ends)
+    page.get_by_role("button", name="Zoom in").click()
+    low, high = plot.evaluate(ends)
+    assert low == 0 < high < whole
+
+
+def test_zoomed_rows_stay_beside_their_names_and_log_ticks_stay_apart(drives, visit):
+    page = visit("plot", "compare", "fast", "slow", "--scale", "log")
+    plot = page.locator("figure:not([aria-busy]) .plot").last
+    rows, title = plot.evaluate("plot => plot.layout.yaxis.range"), plot.locator(".xtitle").text_content()
+    for _ in range(5):
+        plot.press("+")
+        boxes = [tick.bounding_box() for tick in plot.locator(".xtick text").all()]
+        assert len(boxes) > 1 and all(left["x"] + left["width"] < right["x"] for left, right in pairwise(boxes))
+    assert plot.evaluate("plot => plot.layout.yaxis.range") == rows
+    assert plot.locator(".xtitle").text_content() == f"{title} [s]"
+    plot.press("0")
+    assert plot.locator(".xtitle").text_content() == title
+
+
+@pytest.mark.parametrize("scale", ["linear", "log"])
+@pytest.mark.parametrize("kind", ["bars", "compare"])
+def test_with_a_drive_hidden_the_others_bars_grow_and_their_values_stay_whole(visit, kind, scale):
+    for drive, iops in (("huge", 900_000), ("small", 12_345), ("tiny", 321)):
+        write_report(f"{drive}/run.json", job(iops=iops))
+    page = visit("plot", kind, "huge", "small", "tiny", "--scale", scale)
+    plot = page.locator("figure:not([aria-busy]) .plot").first
+
+    def room_beyond_small():
+        frame = plot.locator(".nsewdrag").bounding_box()
+        text = plot.locator(".bartext", has_text="12.3k").bounding_box()
+        return text["y"] - frame["y"] if kind == "bars" else frame["x"] + frame["width"] - text["x"] - text["width"]
+
+    before = room_beyond_small()
+    page.get_by_role("checkbox", name="huge").uncheck()
+    assert 0 <= room_beyond_small() < before - 30
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])

@@ -94,7 +94,8 @@ def bar_panel(panel: BarPanel, height_px: float) -> Json:
         traces += [drawn, texts, *beside]
     if panel.is_horizontal:
         names = wrapped_names(categories, NAME_LETTERS, 2)
-        layout = {"xaxis": ruler(values), "yaxis": ruler(names, is_reversed=True)}
+        # Panels side by side share one column of names, so a zoom must not move their rows.
+        layout = {"xaxis": ruler(values), "yaxis": ruler(names, is_reversed=True) | {"fixedrange": True}}
         margin = margins(beside_px(names), values)
         return {"data": traces, "layout": {**layout, "margin": margin}, "minWidth": margin["l"] + 300}
     names = categories if is_edges else wrapped_names(categories, 14, 4)

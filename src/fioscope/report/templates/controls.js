@@ -15,13 +15,18 @@ function button(name, onClick) {
 }
 
 function setRanges(area, rangeOf) {
-  Plotly.relayout(area, Object.fromEntries(AXES.map((name) => [`${name}.range`, rangeOf(name, area.layout[name].range)])));
+  const free = AXES.filter((name) => !area.layout[name].fixedrange);
+  Plotly.relayout(area, Object.fromEntries(free.map((name) => [`${name}.range`, rangeOf(name, area.layout[name].range)])));
 }
 
 const resetZoom = (area) => setRanges(area, (name) => [...area.whole[name]]);
 
 function zoom(area, factor) {
-  setRanges(area, (_, [low, high]) => [-1, 1].map((side) => (low + high + (side * (high - low)) / factor) / 2));
+  // Bars keep their foot: without it, short ones vanish and the others' lengths mislead.
+  setRanges(area, (name, [low, high]) => {
+    const fixed = name === barsAxis(area.data) ? low : (low + high) / 2;
+    return [low, high].map((end) => fixed + (end - fixed) / factor);
+  });
 }
 
 function onKey(event) {

@@ -4,6 +4,7 @@ const THEMES = JSON.parse(document.getElementById("themes").textContent);
 const TIPS = JSON.parse(document.getElementById("tips").textContent);
 const FONT = "system-ui, sans-serif";
 const AXES = ["xaxis", "yaxis"];
+const MOST_BAR_SHARE = 0.75; // of its axis; a bar that the user's limit cuts off has all of it
 const MARKERS = { square: "■", "triangle-down": "▼", cross: "✚", pentagon: "⬟", x: "✖", star: "★", circle: "●" };
 const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 const hiddenSets = new Set();
@@ -77,12 +78,29 @@ function lookedUp(key, value) {
 }
 
 // Our ticks suit only the whole range; for any other, plotly chooses.
-function ticksFor(axis, isWhole) {
+function ticksFor(axis, [low, high], isWhole) {
   if (axis.zoomedSuffix === undefined) return {};
-  const hasPrefixes = axis.type === "log" || axis.ticktext.some((text) => /[kM]$/.test(text));
-  return isWhole
-    ? { tickmode: "array", tickformat: "", ticksuffix: "" }
-    : { tickmode: "auto", nticks: 6, tickformat: hasPrefixes ? "~s" : "", ticksuffix: axis.zoomedSuffix };
+  const { title, ticktext, zoomedSuffix } = axis;
+  if (isWhole) return { tickmode: "array", tickformat: "", ticksuffix: "", title: { ...title } };
+  if (axis.type === "log") {
+    // Given more ticks, plotly labels every digit of a decade, and they overlap. It gives a suffix to few of them.
+    const text = zoomedSuffix ? `${title.text} [${zoomedSuffix}]` : title.text;
+    return { tickmode: "auto", nticks: Math.min(6, Math.max(3, Math.ceil(high - low))), tickformat: "~s", title: { text } };
+  }
+  const hasPrefixes = ticktext.some((text) => /[kM]$/.test(text));
+  return { tickmode: "auto", nticks: 6, tickformat: hasPrefixes ? "~s" : "", ticksuffix: zoomedSuffix };
+}
+
+const barsAxis = (traces) => ({ v: "yaxis", h: "xaxis" })[traces[0].orientation];
+
+function rangeOfShown(name, axis, shown, all) {
+  const [low, high] = axis.range;
+  if (name !== barsAxis(all)) return { autorange: true, range: undefined, rangemode: low === 0 ? "tozero" : "normal" };
+  // plotly would leave no room for the texts, so the longest bar left takes the place of the longest of all.
+  const ends = (traces) => traces.filter((trace) => trace.text).flatMap((trace) => trace[name[0]]);
+  const reach = (traces) => (axis.type === "log" ? Math.log10 : Number)(Math.max(...ends(traces))) - low;
+  const share = reach(shown) / Math.min(reach(all), MOST_BAR_SHARE * (high - low));
+  return share > 0 && share < 1 ? { range: [low, low + share * (high - low)] } : {};
 }
 
 function plot(area, panel, isBesideAnother) {
@@ -92,24 +110,23 @@ function plot(area, panel, isBesideAnother) {
   if (isBesideAnother) Object.assign(layout.yaxis, { showticklabels: false }), (layout.margin.l = 14);
   // With a set hidden, the others get its room.
   const loose = AXES.filter((name) => shown.length && shown.length < data.length && "zoomedSuffix" in layout[name]);
-  for (const name of loose) {
-    const rangemode = layout[name].range[0] === 0 ? "tozero" : "normal";
-    Object.assign(layout[name], { autorange: true, range: undefined, rangemode }, ticksFor(layout[name], false));
-  }
+  for (const name of loose) Object.assign(layout[name], rangeOfShown(name, layout[name], shown, data));
   const isTouch = matchMedia("(pointer: coarse)").matches; // there, a drag must scroll the page
   Object.assign(layout, { template: template(), height: panel.height, width: area.clientWidth });
   layout.dragmode = isTouch ? false : "zoom";
   const config = { displayModeBar: false, showTips: false, typesetMath: false, doubleClick: "reset", showAxisRangeEntryBoxes: false };
   Plotly.newPlot(area, shown, layout, config);
   area.whole = Object.fromEntries(AXES.map((name) => [name, [...area.layout[name].range]]));
-  area.on("plotly_relayout", (change) => {
-    if (Object.keys(change).some((key) => key.endsWith("tickmode"))) return;
+  const fitTicks = () => {
     const ticks = AXES.flatMap((name) => {
-      const isWhole = !loose.includes(name) && String(area.layout[name].range) === String(area.whole[name]);
-      return Object.entries(ticksFor(panel.layout[name], isWhole)).map(([key, value]) => [`${name}.${key}`, value]);
+      const { range } = area.layout[name];
+      const isWhole = !loose.includes(name) && String(range) === String(area.whole[name]);
+      return Object.entries(ticksFor(panel.layout[name], range, isWhole)).map(([key, value]) => [`${name}.${key}`, value]);
     });
     if (ticks.length) Plotly.relayout(area, Object.fromEntries(ticks));
-  });
+  };
+  area.on("plotly_relayout", (change) => Object.keys(change).some((key) => key.endsWith("tickmode")) || fitTicks());
+  if (loose.length) fitTicks();
 }
 
 // Places all but the plots, which take the time, and returns a function to draw each.
