@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from fioscope.charts.axes import WIDE_RANGE, log_axis, value_axis
+from fioscope.charts.axes import WIDE_RANGE, log_axis, share_of, value_axis
 from fioscope.charts.description import Axis, Bar
 from fioscope.charts.readings import Reading
 from fioscope.model.metrics import Metric
@@ -33,6 +33,14 @@ def bar_text(reading: Reading | None, metric: Metric, separator: str | None, run
     if separator is None or reading.spread is None:
         return text
     return f"{text}{separator}±{reading.spread:,.{0 if reading.spread >= 0.0095 else 1}%}"
+
+
+def text_interrupts_whisker(bar: Bar, values: Axis, needed_share: float) -> bool:
+    """Above a long whisker, a level text would be read as the value of its tip; so it stands at the bar's end.
+
+    `needed_share` of the axis holds the text and a stub of whisker. Not for an upright text: the stub would be a minus.
+    """
+    return not bar.has_text_inside and share_of(values, bar.reach) - share_of(values, bar.value) > needed_share
 
 
 class BarScale(NamedTuple):

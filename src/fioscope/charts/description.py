@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from fioscope.model.metrics import Metric
@@ -60,6 +61,11 @@ class Bar(NamedTuple):
         """Where the whisker of a horizontal bar runs, so that the text can stand at the bar's own end."""
         return self.position + 0.42 * self.width
 
+    @property
+    def reach(self) -> float:
+        """Its end or its whisker's, whichever is further."""
+        return max(self.value, self.whisker[1]) if self.whisker else self.value
+
 
 class BarPanel(NamedTuple):
     title: str
@@ -67,6 +73,11 @@ class BarPanel(NamedTuple):
     values: Axis
     bars: Sequence[Bar]
     is_horizontal: bool = False
+
+    @property
+    def step(self) -> float:
+        """Between the closest two bars."""
+        return min((right - left for left, right in pairwise(sorted(bar.position for bar in self.bars))), default=1.0)
 
 
 class Line(NamedTuple):

@@ -98,7 +98,7 @@ def _rescaled(panel: Panel, finish: Finish) -> Panel:
     if all(new is old for new, (old, _) in zip(axes, before, strict=True)):
         return panel
     if isinstance(panel, BarPanel):
-        tips = [max(bar.value, bar.whisker[1] if bar.whisker and not panel.is_horizontal else 0) for bar in panel.bars]
+        tips = [bar.value if panel.is_horizontal else bar.reach for bar in panel.bars]
         bars = [
             bar._replace(
                 text=("→ " if panel.is_horizontal else "↑ ") * (bar.value > axes[0].high) + bar.text,

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from fioscope.charts.description import PALETTE, Ramp
+from fioscope.charts.description import PALETTE, Cell, Ramp
 
 # Each keeps the hue of its light twin, and stands out from a dark page.
 _ON_DARK = (
@@ -32,6 +32,9 @@ class Theme(NamedTuple):
         part = share * (len(stops) - 1) - index
         mixed = (a + (b - a) * part for a, b in zip(_channels(stops[index]), _channels(stops[index + 1]), strict=True))
         return "#" + "".join(f"{round(channel):02x}" for channel in mixed)
+
+    def fill(self, ramp: Ramp, cell: Cell) -> str:
+        return self.paper if cell.value is None else self.shade(ramp, cell.shade)
 
 
 def _channels(colour: str) -> list[int]:

@@ -18,11 +18,12 @@ def bottom_line(comparison: Comparison) -> Iterator[str]:
 
 def leaders(comparison: Comparison) -> str:
     """Who reaches the highest rate. A lead counts unless the repeats show that it may be noise."""
-    patterns = group_by(_patterns(comparison), lambda pair: pair[0]).values()
-    found = [_at_the_top(comparison.base_label, [row for _, its in pairs for row in its]) for pairs in patterns]
+    by_name = group_by(_patterns(comparison), lambda pair: pair[0])
+    patterns = [[row for _, its in pairs for row in its] for pairs in by_name.values()]
+    found = [_at_the_top(comparison.base_label, rows) for rows in patterns]
     leads = Counter(filter(None, found)).most_common()
     if not leads:
-        is_level = all(row.verdict not in ("better", "worse") for _, rows in _patterns(comparison) for row in rows)
+        is_level = all(row.verdict not in ("better", "worse") for rows in patterns for row in rows)
         return "None is clearly faster." if is_level else "None reaches a clearly higher rate."
     if leads[0][1] == len(found):
         verb = "reaches" if len(leads[0][0]) == 1 else "share"

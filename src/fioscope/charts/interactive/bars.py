@@ -1,9 +1,8 @@
 """Bars as plotly's traces and layout."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 
-from fioscope.charts.axes import share_of
+from fioscope.charts.bar_scale import text_interrupts_whisker
 from fioscope.charts.description import Axis, Bar, BarPanel
 from fioscope.charts.interactive.parts import (
     LEFT_PX,
@@ -35,10 +34,10 @@ def _whiskers(bars: Sequence[Bar], values: Axis) -> Json:
 
 
 def _has_long_whisker(bar: Bar, values: Axis, height_px: float) -> bool:
-    if not bar.whisker or not bar.text or bar.has_text_inside or not values.low <= bar.value <= values.high:
+    if not bar.text or not values.low <= bar.value <= values.high:
         return False
-    whisker_px = (share_of(values, min(bar.whisker[1], values.high)) - share_of(values, bar.value)) * height_px
-    return whisker_px > _TEXT_LINE_PX * len(bar.text.splitlines()) + _STUB_PX
+    needed_px = _TEXT_LINE_PX * len(bar.text.splitlines()) + _STUB_PX
+    return text_interrupts_whisker(bar, values, needed_px / height_px)
 
 
 def _text_across_whisker(bar: Bar, values: Axis) -> Json:
@@ -54,8 +53,6 @@ def bar_panel(panel: BarPanel, height_px: float) -> Json:
     values, categories = panel.values, panel.categories
     is_edges = categories.ticks[0] < 0
     is_upright = not panel.is_horizontal and not is_edges and len(panel.bars) > _MOST_LEVEL_TEXTS
-    # Above a long whisker, a text would be read as the value of its tip; so it interrupts the whisker.
-    # Not if upright: there, the stub of the whisker would be a minus sign.
     is_level = not panel.is_horizontal and not is_upright
     interrupting = [bar for bar in panel.bars if is_level and _has_long_whisker(bar, values, height_px)]
     traces = []
@@ -80,7 +77,7 @@ def bar_panel(panel: BarPanel, height_px: float) -> Json:
         elif any(bar.whisker for bar in bars):
             drawn["error_y"] = _whiskers(bars, values)
         # An unseen bar as long as an upright whisker carries the text, which plotly can only put at a bar's end.
-        ends = (bar.value if panel.is_horizontal else max((bar.value, *(bar.whisker or ()))) for bar in bars)
+        ends = (bar.value if panel.is_horizontal else bar.reach for bar in bars)
         tips = (min(values.high, max(values.low, end)) for end in ends)
         words = ("" if bar in interrupting else bar.text for bar in bars)
         texts = {
@@ -99,9 +96,8 @@ def bar_panel(panel: BarPanel, height_px: float) -> Json:
         margin = margins(beside_px(names), values)
         return {"data": traces, "layout": {**layout, "margin": margin}, "minWidth": margin["l"] + 300}
     names = categories if is_edges else wrapped_names(categories, 14, 4)
-    step = min((right - left for left, right in pairwise(sorted(bar.position for bar in panel.bars))), default=1.0)
     text_px = 13 if is_upright else 6.4 * max(width(bar.text) for bar in panel.bars) + 3
-    category_px = max(text_px / step, LETTER_PX * max(map(width, names.tick_labels)) + 2)
+    category_px = max(text_px / panel.step, LETTER_PX * max(map(width, names.tick_labels)) + 2)
     layout = {"xaxis": ruler(names), "yaxis": ruler(values), "margin": margins(LEFT_PX, names)}
     annotations = [_text_across_whisker(bar, values) for bar in interrupting]
     least = round(LEFT_PX + 22 + category_px * (names.high - names.low))

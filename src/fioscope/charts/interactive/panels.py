@@ -130,10 +130,7 @@ def _cell_texts(panel: GridPanel) -> list[Json]:
     """A trace for each ink, which differs by theme. plotly's own choice is grey, and is lost on the middle shades."""
 
     def inks(cell: Cell) -> tuple[str, ...]:
-        fills = (
-            theme.paper if cell.value is None else theme.shade(panel.ramp, cell.shade) for theme in THEMES.values()
-        )
-        return tuple(map(ink_on, fills))
+        return tuple(ink_on(theme.fill(panel.ramp, cell)) for theme in THEMES.values())
 
     return [
         {

@@ -1,12 +1,12 @@
 """Draws bars, flat and in three dimensions."""
 
-from itertools import pairwise
 from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 
 from fioscope.charts.axes import share_of
+from fioscope.charts.bar_scale import text_interrupts_whisker
 from fioscope.charts.description import Bar, BarPanel, ColumnPanel
 from fioscope.charts.static.layout import Box
 from fioscope.charts.static.lettering import height_in, width_in
@@ -49,7 +49,7 @@ def draw_bars(axes: Axes, panel: BarPanel, box: Box, theme: Theme) -> None:
 
     size_pt, is_upright = (_VALUE_PT, False) if panel.is_horizontal else _text_size(panel, box.width)
     for bar in filter(lambda bar: bar.text, bars):
-        tip, away = max(bar.value, bar.whisker[1] if bar.whisker else 0), -1 if bar.has_text_inside else 1
+        tip, away = bar.reach, -1 if bar.has_text_inside else 1
         options: dict[str, Any] = {"size": size_pt, "textcoords": "offset points", "annotation_clip": False}
         if bar.has_text_inside:
             options["bbox"] = {"facecolor": theme.paper, "linewidth": 0, "pad": 1}
@@ -58,10 +58,8 @@ def draw_bars(axes: Axes, panel: BarPanel, box: Box, theme: Theme) -> None:
             axes.annotate(bar.text, at(bar.position, bar.value), (4 * away, 0), ha=side, va="center", **options)
         else:
             text, side = bar.text.partition("\n")[0] if is_upright else bar.text, "top" if away < 0 else "bottom"
-            whisker_in = (share_of(values, tip) - share_of(values, bar.value)) * box.height
-            # Above a long whisker, the text would be read as the value of its tip; so it interrupts the whisker.
-            # Not if upright: there, the stub of the whisker would be a minus sign.
-            if not bar.has_text_inside and not is_upright and whisker_in > height_in(text, size_pt) + _STUB_IN:
+            needed_in = height_in(text, size_pt) + _STUB_IN
+            if not is_upright and text_interrupts_whisker(bar, values, needed_in / box.height):
                 tip, options["bbox"] = bar.value, {"facecolor": theme.paper, "linewidth": 0, "pad": 0.3}
             axes.annotate(
                 text, at(bar.position, tip), (0, 3 * away), ha="center", va=side, rotation=90 * is_upright, **options
@@ -70,9 +68,7 @@ def draw_bars(axes: Axes, panel: BarPanel, box: Box, theme: Theme) -> None:
 
 def _text_size(panel: BarPanel, room_in: float) -> tuple[float, bool]:
     """As large as fits between neighbours, and whether that takes turning it upright."""
-    positions = sorted(bar.position for bar in panel.bars)
-    step = min((right - left for left, right in pairwise(positions)), default=1.0)
-    step_in = room_in * step / (panel.categories.high - panel.categories.low)
+    step_in = room_in * panel.step / (panel.categories.high - panel.categories.low)
     widest = sorted((bar.text for bar in panel.bars), key=lambda text: max(map(len, text.split("\n"))))[-3:]
     needed_in = max((width_in(text, _VALUE_PT) for text in widest), default=0.0) + 0.04
     size_pt = _VALUE_PT * min(1.0, step_in / needed_in)

@@ -18,7 +18,7 @@ def draw_grid(axes: Axes, panel: GridPanel, box: Box, theme: Theme) -> None:
     rule_axes(axes, panel.x, panel.y._replace(low=panel.y.high, high=panel.y.low))
     axes.tick_params(length=0, labelcolor=theme.ink)
     axes.spines[:].set_visible(False)
-    fills = [theme.paper if cell.value is None else theme.shade(panel.ramp, cell.shade) for cell in panel.cells]
+    fills = [theme.fill(panel.ramp, cell) for cell in panel.cells]
     squares = [_CORNERS + np.array([cell.x, cell.y]) for cell in panel.cells]
     axes.add_collection(PolyCollection(squares, facecolors=fills, edgecolors=theme.paper, linewidths=1), autolim=False)
     widest = max(width_in(text, SMALL_PT) for text in sorted((cell.text for cell in panel.cells), key=len)[-3:])
