@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from lab import COMMAND, need, wait_for
+from support import write_program
 
 SSHD = """
 ListenAddress {address}
@@ -113,10 +114,7 @@ class Cluster:
 
     def program(self, name, script):
         """One that comes first in fioscope's PATH, or, as `ADDRESS/NAME`, in that host's."""
-        path = self.folder / name
-        path.parent.mkdir(exist_ok=True)
-        path.write_text(f"#!/bin/sh\n{script}\n")
-        path.chmod(0o755)
+        write_program(self.folder / name, script)
 
     def reach_from_here(self, monkeypatch):
         """So that this process can log in, and not only one in the hub's namespace."""

@@ -12,6 +12,7 @@ from functools import cache
 from pathlib import Path
 
 import pytest
+from support import write_program
 
 from fioscope.bench.places.client.network import why_unreachable
 
@@ -93,6 +94,11 @@ class Lab:
         process = self.stack.enter_context(subprocess.Popen(list(map(str, command)), **options))
         self.stack.callback(process.kill)
         return process
+
+    def program(self, name, script):
+        """One that comes first in PATH for the rest of the test."""
+        write_program(self.folder / "bin" / name, script)
+        self.stack.enter_context(pytest.MonkeyPatch.context()).setenv("PATH", str(self.folder / "bin"), os.pathsep)
 
     def directory(self, name="target"):
         (self.folder / name).mkdir()

@@ -109,6 +109,10 @@ def write(path, text):
     return path
 
 
+def write_program(path, script):
+    write(path, f"#!/bin/sh\n{script}\n").chmod(0o755)
+
+
 def write_log(path, rows):
     return write(path, "".join(", ".join(map(str, row)) + "\n" for row in rows))
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import TypeVar
 
-from fioscope.model.point import OWN_KEYS, Params, Point, Value
+from fioscope.model.point import Params, Point, Value
 from fioscope.model.units import counted, format_bandwidth, format_number, format_size
 
 LOAD_KEYS = ("iodepth", "numjobs")
@@ -154,8 +154,7 @@ def workload_keys(points: Sequence[Point], with_tags: bool = False) -> list[str]
 
 
 def _alike(points: Sequence[Point], keys: Sequence[str]) -> list[list[Point]]:
-    own, params = [key for key in keys if key in OWN_KEYS], [key for key in keys if key not in OWN_KEYS]
-    groups = group_by(points, lambda point: (*map(point.value, own), *map(point.params.get, params)))
+    groups = group_by(points, lambda point: tuple(map(point.value, keys)))
     return [group for group in groups.values() if len(group) > 1]
 
 

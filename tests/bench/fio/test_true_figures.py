@@ -18,16 +18,9 @@ from fioscope.bench.system.health.smart import read_smart
 from fioscope.bench.targets.registry import inspect_target
 
 
-def pretend(lab, monkeypatch, program, script):
-    write(f"bin/{program}", f"#!/bin/sh\n{script}\n").chmod(0o755)
-    monkeypatch.setenv("PATH", f"{lab.folder}/bin:{os.environ['PATH']}")
-
-
-def pretend_version(lab, monkeypatch, version):
+def pretend_version(lab, version):
     need("fio")
-    pretend(
-        lab, monkeypatch, "fio", f'[ "$1" != --version ] || exec echo fio-{version}\nexec {shutil.which("fio")} "$@"'
-    )
+    lab.program("fio", f'[ "$1" != --version ] || exec echo fio-{version}\nexec {shutil.which("fio")} "$@"')
 
 
 @pytest.mark.parametrize("source", quick_at([[], ["--job", "job.fio"]], 0), ids=["flags", "job file"])
@@ -43,8 +36,8 @@ def test_no_point_revisits_the_blocks_of_another(lab, source):
 
 @pytest.mark.full
 @pytest.mark.parametrize(("version", "is_doubted"), [("3.34", True), ("3.35", False)])
-def test_offsets_that_the_user_made_repeat_are_a_caveat(lab, monkeypatch, version, is_doubted):
-    pretend_version(lab, monkeypatch, version)
+def test_offsets_that_the_user_made_repeat_are_a_caveat(lab, version, is_doubted):
+    pretend_version(lab, version)
     assert lab.run("run", lab.file(), "--set=randrepeat=1", "--runtime=50ms", "-o", "out").returncode == 0
     assert ("same-offsets" in kinds(one_point("out"))) is is_doubted
 
@@ -82,8 +75,8 @@ def etcd_options(lab):
 
 @pytest.mark.full
 @pytest.mark.parametrize(("version", "is_set"), [("3.17", False), ("3.18", True)])
-def test_an_old_fio_keeps_its_percentiles_of_syncs(lab, monkeypatch, version, is_set):
-    pretend_version(lab, monkeypatch, version)
+def test_an_old_fio_keeps_its_percentiles_of_syncs(lab, version, is_set):
+    pretend_version(lab, version)
     assert ("lat_percentiles" in etcd_options(lab)) is is_set
     assert points("out")[0]["sync"]["lat_p99_ns"]
 
@@ -119,7 +112,7 @@ def attribute(number, name, value):
         ({"temperature": {"current": 38}}, {"temperature_before_c": 38}),
     ],
 )
-def test_wear_and_temperature_are_what_the_drive_means_or_unknown(lab, monkeypatch, report, facts):
-    pretend(lab, monkeypatch, "smartctl", f"echo '{json.dumps(report)}'")
+def test_wear_and_temperature_are_what_the_drive_means_or_unknown(lab, report, facts):
+    lab.program("smartctl", f"echo '{json.dumps(report)}'")
     target = inspect_target(TargetSpec(lab.loop()), LocalAccess())
     assert read_smart(target.device).state("before") == facts

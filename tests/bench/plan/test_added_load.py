@@ -1,7 +1,6 @@
 """The default run adds load while the rate grows, and its peaks can be set against those of other runs."""
 
 import json
-import os
 import shutil
 from pathlib import Path
 
@@ -9,10 +8,11 @@ import pytest
 from cluster import Cluster
 from nights import day, entry, recorded
 from pytest import approx
-from support import cli, document, points, write
+from support import cli, document, points, quick_at, write
 
 from fioscope.analysis.methods.added_load import Load, Reading, course, heavier_loads, may_give_more
 
+OWN_TUNABLE = "glibc.malloc.arena_max=4"
 PLAN = 'runtime = "1s"\nramp = "0"\n[[steps]]\nkind = "climb"\nrw = "randread"\niodepth = [1, 32]\n'
 
 
@@ -62,21 +62,27 @@ def test_a_flat_bandwidth_is_probed_only_above_that_of_a_hard_disk(iops, is_prob
     assert may_give_more(given, 2**20) == is_probed
 
 
-@pytest.mark.parametrize("over_ssh", [False, pytest.param(True, marks=pytest.mark.full)])
-def test_only_added_load_of_large_blocks_starts_fio_with_huge_pages(lab, monkeypatch, over_ssh):
+@pytest.mark.parametrize(
+    ("over_ssh", "own"), quick_at([(over_ssh, own) for over_ssh in (False, True) for own in ("", OWN_TUNABLE)], 1)
+)
+def test_only_added_load_of_large_blocks_starts_fio_with_huge_pages(lab, monkeypatch, over_ssh, own):
     seen = lab.folder / "seen"
-    noting = f'[ -f job.fio ] && echo $(grep -E "^(bs|iodepth)=" job.fio) "$GLIBC_TUNABLES" >>{seen}'
-    write(lab.directory("noting") / "fio", f'#!/bin/sh\n{noting}\nexec {shutil.which("fio")} "$@"\n').chmod(0o755)
-    monkeypatch.setenv("PATH", f"{lab.folder}/noting:{os.environ['PATH']}")
-    monkeypatch.delenv("GLIBC_TUNABLES", raising=False)
+    noting = f'[ -f job.fio ] && echo $(grep -E "^(bs|iodepth)=" job.fio) "[$GLIBC_TUNABLES]" >>{seen}'
+    lab.program("fio", f'{noting}\nexec {shutil.which("fio")} "$@"')
+    monkeypatch.setenv("GLIBC_TUNABLES", "" if over_ssh else own)
     steps = (f'[[steps]]\nkind = "climb"\nrw = "read"\nbs = "{bs}"\niodepth = 1\n' for bs in ("1M", "4k"))
     plan = write("plan.toml", 'runtime = "200ms"\n' + "".join(steps))
-    runner = Cluster(lab, 1) if over_ssh else lab
-    done = runner.run("run", lab.file(), *(runner.ssh_servers() if over_ssh else ()), "--plan", plan, "-o", "out")
+    runner, host = lab, ()
+    if over_ssh:
+        host = (runner := Cluster(lab, 1)).ssh_servers()
+        runner.program("login", f'GLIBC_TUNABLES={own} exec sh -c "$SSH_ORIGINAL_COMMAND"')
+        runner.restart_ssh(1, f"ForceCommand={runner.folder}/login")
+    done = runner.run("run", lab.file(), *host, "--plan", plan, "-o", "out")
     assert done.returncode == 0, done.stderr
     first, *later = (line.split() for line in seen.read_text().splitlines())
-    assert first == ["bs=1048576", "iodepth=1"]
-    assert {(bs, *variables) for bs, _, *variables in later} == {("bs=1048576", "glibc.malloc.hugetlb=1"), ("bs=4096",)}
+    assert first == ["bs=1048576", "iodepth=1", f"[{own}]"]
+    both = f"{own}:glibc.malloc.hugetlb=1".lstrip(":")
+    assert {(bs, tunables) for bs, _, tunables in later} == {("bs=1048576", f"[{both}]"), ("bs=4096", f"[{own}]")}
 
 
 def ran(lab, uri, *flags):

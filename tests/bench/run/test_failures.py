@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from lab import COMMAND, MIB, need, need_nbd, processes_in, wait_for
-from support import FIXTURES, cli, one_point, points, quick_at, write
+from support import FIXTURES, cli, one_point, points, quick_at
 
 
 def errors(text):
@@ -50,18 +50,8 @@ def test_an_unknown_engine_is_one_clear_message(lab):
 )
 def test_a_failure_is_caught_whatever_fios_exit_status(lab, script, words):
     script = script.format(report=FIXTURES / "fio-3.33/terse/v3.json")
-    write(
-        "bin/fio", f'#!/bin/sh\ncase "$*" in *job.fio) {script} ;; *) exec {shutil.which("fio")} "$@" ;; esac\n'
-    ).chmod(0o755)
-    done = lab.run(
-        "run",
-        lab.file(),
-        "--iodepth",
-        "1",
-        "-o",
-        "out",
-        env={**os.environ, "PATH": f"{lab.folder}/bin:{os.environ['PATH']}"},
-    )
+    lab.program("fio", f'case "$*" in *job.fio) {script} ;; *) exec {shutil.which("fio")} "$@" ;; esac')
+    done = lab.run("run", lab.file(), "--iodepth", "1", "-o", "out")
     point = one_point("out")
     assert (done.returncode, point["status"], point["total"]) == (1, "failed", None) and words in point["caveats"][0][
         "message"

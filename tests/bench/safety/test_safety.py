@@ -383,13 +383,12 @@ def test_a_member_in_a_partition_that_the_kernel_has_not_mapped(lab, kind, table
     assert checksum(image) == before
 
 
-def test_unmapped_partitions_are_shown_and_what_cannot_be_read_is_unknown(lab, monkeypatch):
+def test_unmapped_partitions_are_shown_and_what_cannot_be_read_is_unknown(lab):
     device = lab.loop(image_with("label: dos\n,4M\n,,E\n6M,8M\n", 6 * MIB + 4086, b"SWAPSPACE2"))
     said = lab.run("run", device, *WRITE, "--destructive").stderr
     assert f"partition 1 in {device}, 4 MiB, none\n  Partition:   partition 5 in {device}, 8 MiB" in said
     assert "Partitions:" not in said and "other partitions" not in said
-    write("bin/partx", "#!/bin/sh\nexit 1\n").chmod(0o755)
-    monkeypatch.setenv("PATH", f"{lab.folder}/bin:{os.environ['PATH']}")
+    lab.program("partx", "exit 1")
     said = lab.run("run", device, *WRITE, "--destructive").stderr
     assert "Partitions:  unknown" in said and f"Not checked: what other partitions {device} holds" in said
 

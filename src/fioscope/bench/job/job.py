@@ -108,11 +108,11 @@ class Job(NamedTuple):
     changes: tuple[str, ...] = ()
     """What the operating system has made it do otherwise than was asked."""
     environment: tuple[tuple[str, str], ...] = ()
-    """Variables that fio is started with."""
+    """Variables that hold lists with colons, each with the entry that fio gets after the user's own."""
 
     def text(self) -> str:
         """Each section is whole, with no [global], so that fio's report records its options truly."""
-        lines = [f"; started with {name}={value}" for name, value in self.environment]
+        lines = [f"; started with {entry} in {name}" for name, entry in self.environment]
         for name, options in self.sections:
             lines += [f"[{name}]", *(f"{key}={value}" if value else key for key, value in options.items()), ""]
         return "\n".join(lines)

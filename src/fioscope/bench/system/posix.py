@@ -75,13 +75,14 @@ class PosixCalls:
         parting_signal: str,
         environment: Mapping[str, str],
     ) -> subprocess.Popen[bytes]:
+        lists = {name: ":".join(filter(None, (os.getenv(name), entry))) for name, entry in environment.items()}
         return subprocess.Popen(
             command,
             cwd=folder,
             stdin=stdin,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
-            env={**environment, **os.environ, "LC_ALL": "C"},
+            env={**os.environ, **lists, "LC_ALL": "C"},
             pass_fds=descriptors,
             start_new_session=True,  # Ctrl-C is ours to pass on, once
             preexec_fn=_ending_with_us(signal.Signals[parting_signal]),

@@ -59,7 +59,8 @@ def widest(points: Sequence[Point], key: str) -> int:
 def swept_keys(points: Sequence[Point]) -> list[str]:
     """The parameters that vary, those with the most values first; depth on a tie."""
     keys = [*LOAD_KEYS, *(key for key in workload_keys(points) if key not in (*LOAD_KEYS, "direction"))]
-    varied = (key for key in keys if len(distinct(points, key)) > 1 and key not in chosen_keys(points))
+    chosen = chosen_keys(points)
+    varied = (key for key in keys if key not in chosen and len(distinct(points, key)) > 1)
     counts = {key: min(widest(points, key), 1.5 if key == "rw" else math.inf) for key in varied}
     return sorted((key for key, count in counts.items() if count > 1), key=lambda key: -counts[key])
 

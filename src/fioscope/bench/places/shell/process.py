@@ -87,7 +87,9 @@ class ShellProcess(FioProcess):
         self._output, self._errors = _AfterLogin(mark), _AfterLogin(mark)
         script = _SCRIPT.format(
             folder=far_folder,
-            exports="\n".join(f"export {name}={shlex.quote(value)}" for name, value in job.environment),
+            exports="\n".join(
+                f'export {name}="${{{name}:+${name}:}}"{shlex.quote(entry)}' for name, entry in job.environment
+            ),
             path=shlex.quote(system.text('printf %s "$PATH"') or os.defpath),
             command=shlex.join([mark, "fio", *fio_arguments(job)]),
         )
