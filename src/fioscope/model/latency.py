@@ -32,12 +32,14 @@ class Histogram(NamedTuple):
 
     def percentiles(self, percents: Iterable[float]) -> list[float | None]:
         """For each share, the midpoint of the first bucket whose running count reaches it, as in fio."""
-        order = sorted(range(len(self.midpoints)), key=self.midpoints.__getitem__)
-        running = list(accumulate(map(self.counts.__getitem__, order)))
+        midpoints, counts = list(self.midpoints), self.counts
+        if (rising := sorted(midpoints)) != midpoints:  # fio's own are in order, and merged ones are not
+            counts = list(map(counts.__getitem__, sorted(range(len(rising)), key=midpoints.__getitem__)))
+        running = list(accumulate(counts))
         if not running or not running[-1]:
             return [None for _ in percents]
         wanted = (min(max(1, running[-1] * percent / 100), running[-1]) for percent in percents)
-        return [self.midpoints[order[bisect_left(running, count)]] for count in wanted]
+        return [rising[bisect_left(running, count)] for count in wanted]
 
 
 def merge_histograms(histograms: Iterable[Histogram]) -> Histogram:

@@ -69,7 +69,7 @@ def searches(
         visited = seen.setdefault(label, set())
         if os.path.isdir(path) and typed != "-":
             found.append(search := Search(label, "" if path == "." else path, Scan(log_kind, needs_logs)))
-            for source in walk(path, visited, search.scan.problems, is_recursive):
+            for source in walk(path, visited, search.scan, is_recursive):
                 search.scan.take(source)
         else:
             folder = posixpath.dirname(path)
@@ -110,7 +110,7 @@ def _add_context(search: Search) -> None:
     if search.named and any(os.path.isfile(name) for name in search.named):
         wants_reports = any(log.source.name in search.named for log in scan.logs)
         wants_logs = not search.named.isdisjoint(scan.outputs)
-        for source in walk(search.folder or ".", set(), [], deep=False):
+        for source in walk(search.folder or ".", set(), context, deep=False):
             is_log = parse_log_name(posixpath.basename(source.name)) is not None
             is_stderr = source.name.removesuffix(STDERR_SUFFIX) in search.named
             if source.name not in search.named and (wants_logs if is_log else wants_reports or is_stderr):

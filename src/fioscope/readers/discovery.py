@@ -74,8 +74,6 @@ class Scan:
 
     def _take(self, source: Source, named: bool, in_archive: bool) -> None:
         file_name = source.name.rpartition("/")[2]
-        if not self.needs_logs and file_name.endswith((".log", ".fio", ".csv")) and self._is_in_a_run(source.name, 3):
-            return
         log_name = parse_log_name(file_name)
         is_gzip = isinstance(source, GzipSource)
         if log_name and (log_name.job_number is not None or not source.size or ".fz" in file_name):
@@ -107,6 +105,10 @@ class Scan:
             self.outputs[source.name] = [output]
         else:
             self._take_text(source, head, log_name, named)
+
+    def unneeded_endings(self, folder: str) -> tuple[str, ...]:
+        """Of the names of files in that folder which need not be looked at."""
+        return (".log", ".fio", ".csv") if not self.needs_logs and self._is_in_a_run(folder, 2) else ()
 
     def _is_in_a_run(self, name: str, depth: int) -> bool:
         return "/".join(name.split("/")[:-depth]) in self.manifests
@@ -248,8 +250,8 @@ def _from_pipe(name: str, data: bytes) -> Source:
     return MemorySource(name, data)
 
 
-def walk(folder: str, seen: set[str], problems: list[Problem], deep: bool = True) -> Iterator[FileSource]:
-    """The regular files below a folder, each once however many links lead to it; dot-folders aside."""
+def walk(folder: str, seen: set[str], scan: Scan, deep: bool = True) -> Iterator[FileSource]:
+    """The regular files below a folder that the scan needs, each once whatever links lead to it; no dot-folders."""
     pending = [(folder, os.path.realpath(folder))]
     while pending:
         name, real = pending.pop()
@@ -257,12 +259,14 @@ def walk(folder: str, seen: set[str], problems: list[Problem], deep: bool = True
             continue
         if deep:
             seen.add(real)
+        unneeded = scan.unneeded_endings(name)
         try:
             with os.scandir(real) as listing:
-                entries = sorted(listing, key=lambda entry: natural_order(entry.name))
+                entries = [entry for entry in listing if not entry.name.endswith(unneeded)]
         except OSError as error:
-            problems.append(Problem(name, f"the folder cannot be read: {error.strerror}"))
+            scan.problems.append(Problem(name, f"the folder cannot be read: {error.strerror}"))
             continue
+        entries.sort(key=lambda entry: natural_order(entry.name))
         folders = []
         prefix = "" if name in ("", ".") else name.rstrip("/") + "/"
         for entry, target, status in _resolved(entries):

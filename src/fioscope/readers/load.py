@@ -86,12 +86,13 @@ def _members(search: Search, problems: list[Problem]) -> list[_Member]:
         explained = set()
         for root, manifest in scan.manifests.items():
             is_part = search.named is not None and not _is_named(posixpath.join(root, MANIFEST_NAME), search.named)
+            root_set = set_path(root)
             for point, target in run_points(
                 root, manifest, by_folder, scan.progress, None if is_part else search.folder
             ):
                 needs_name = len(manifest.targets) > 1 or (target and target.label)
                 name = (target.label or target.name) if target else SUM_LABEL
-                members.append(_Member(point, (*set_path(root), *([name] if needs_name else []))))
+                members.append(_Member(point, (*root_set, name) if needs_name else root_set))
                 explained.add(posixpath.dirname(point.source))
             own_problems += [
                 Problem(posixpath.join(root, MANIFEST_NAME), f"line {number} is damaged and was passed over")

@@ -37,7 +37,8 @@ def runs_of(points: Sequence[Point], direction: str, metric: str) -> Runs | None
     if not each or len(each) < len(points):
         return None
     if percent_of(metric) is not None:  # never averaged
-        return Runs(merge_stats(stats).figure(metric) or median(each), each, _BUCKET_RESOLUTION)
+        pooled = merge_stats(stats).figure(metric) if len(stats) > 1 else None
+        return Runs(pooled or median(each), each, _BUCKET_RESOLUTION)
     return Runs(fmean(each), each, CLOCK_RESOLUTION)
 
 

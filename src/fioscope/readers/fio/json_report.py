@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
 from operator import itemgetter
+from sys import intern
 from typing import Any
 
 from fioscope.model.errors import UnreadableError
@@ -18,7 +19,6 @@ from fioscope.readers.fio.report import ALL_CLIENTS, Entry, Report, last_snapsho
 
 Json = Mapping[str, Any]
 
-_ONLY_TEXT = frozenset({str})
 _LARGEST = 2.0**64
 _IN_NANOSECONDS, _IN_MICROSECONDS = ("lat_ns", "clat_ns", "slat_ns"), ("lat", "clat", "slat")
 _SHARE_KEYS = ("2", "4", "10", "20", "50", "100", "250", "500", "750", "1000")
@@ -87,9 +87,8 @@ def _without_dumps(entries: Sequence[Entry]) -> list[Entry]:
 
 
 def _options(listed: Json) -> Mapping[str, str]:
-    if not _ONLY_TEXT.issuperset(map(type, listed.values())):
-        listed = {key: "" if value is None else str(value) for key, value in listed.items()}
-    return canonical_options(listed)
+    """Most values recur in every report, so they are kept once."""
+    return canonical_options({key: "" if value is None else intern(str(value)) for key, value in listed.items()})
 
 
 def _entry(job: Json, inherited: Mapping[str, str], version: str | None, host: str | None) -> Entry:
@@ -99,7 +98,7 @@ def _entry(job: Json, inherited: Mapping[str, str], version: str | None, host: s
     # fio leaves out an empty list. But before 2.3 it lists nothing, and a server drops later groups' lists.
     is_unlisted = listed is None and (not number or number < (2, 3) or (host is not None and group > 0))
     own = None if is_unlisted else _options(listed or {})
-    options = {**inherited, **(own or {})}
+    options = {**inherited, **own} if inherited and own else own or inherited
     misfiled = number is not None and (3, 1) <= number <= (3, 12) and is_on(options, "lat_percentiles")
     in_bytes = number is not None and number >= (2, 21)
 
@@ -246,13 +245,14 @@ def _histogram(bins: Json, unit: int) -> Histogram | None:
     except KeyError:
         midpoints = list(array("Q", map(int, bins)))
     counts = list(bins.values())
-    if not 0 < sum(counts) < _LARGEST or min(counts) < 0:
+    packed = _packed(counts)
+    if not 0 < sum(counts) < _LARGEST or (packed is counts and min(counts) < 0):
         return None
-    return Histogram(_packed(midpoints if unit == 1 else [midpoint * unit for midpoint in midpoints]), _packed(counts))
+    return Histogram(_packed(midpoints if unit == 1 else [midpoint * unit for midpoint in midpoints]), packed)
 
 
 def _packed(numbers: list[int]) -> Sequence[int]:
-    """Where they fit, in under half the memory. Histograms are most of what a long history holds."""
+    """Where they are whole, not negative and fit, in under half the memory. A long history is mostly histograms."""
     try:
         return array("I", numbers)
     except (OverflowError, TypeError):
@@ -263,7 +263,7 @@ def _clat_shares(job: Json) -> Sequence[float] | None:
     try:
         nanoseconds = _ten_shares(job["latency_ns"]) if "latency_ns" in job else (0,) * 10
         shares = (*nanoseconds, *_ten_shares(job["latency_us"]), *_millisecond_shares(job["latency_ms"]))
-        return shares if 0 < sum(shares) < 200 and min(shares) >= 0 else None
+        return array("d", shares) if 0 < sum(shares) < 200 and min(shares) >= 0 else None
     except (KeyError, TypeError):
         return None
 

@@ -125,7 +125,7 @@ def entry_params(entry: Entry, jobs: int | None) -> tuple[dict[str, Value], list
     if stream := stream_of(options):
         params["stream"] = stream
         caveats.append(BESIDE_OTHERS)
-    params.update(_other_params(tuple(options.items())))
+    params.update(_other_params(tuple(item for item in options.items() if item[0] not in _NOT_COPIED), kb_base))
 
     engine = options.get("ioengine")
     if depth and depth > 1 and engine in SYNCHRONOUS_ENGINES and options.get("io_submit_mode") != "offload":
@@ -143,9 +143,8 @@ def entry_params(entry: Entry, jobs: int | None) -> tuple[dict[str, Value], list
 
 
 @lru_cache(maxsize=1024)
-def _other_params(options: tuple[tuple[str, str], ...]) -> Mapping[str, Value]:
-    kb_base = dict(options).get("kb_base")
-    return {key: param_value(key, text, kb_base) for key, text in options if key not in _NOT_COPIED}
+def _other_params(options: tuple[tuple[str, str], ...], kb_base: str | None) -> Mapping[str, Value]:
+    return {key: param_value(key, text, kb_base) for key, text in options}
 
 
 def _options_of_last_section(entry: Entry, jobs: int | None) -> set[str]:

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from sys import intern
 from typing import Any
 
 from fioscope.model.doubts import Doubt
@@ -32,6 +33,7 @@ PROGRESS_COLUMNS = (
 )
 
 _ROLES = ("measure", "probe", "prepare", "rehearsal")
+_PLAIN = frozenset({str, int, float, bool, type(None)})
 _FOLDER = re.compile(r"(?!\.)[\w.+=-]+/(?!\.)[\w.+=-]+")
 
 
@@ -208,4 +210,5 @@ def _one_of(value: Any, *allowed: str) -> Any:
 
 
 def _values(mapping: Mapping[str, Any]) -> dict[str, Value]:
-    return {key: value if isinstance(value, str | int | float | None) else str(value) for key, value in mapping.items()}
+    """Each line of a manifest brings its own copy of the keys, which a long history would keep by the million."""
+    return {intern(key): value if type(value) in _PLAIN else str(value) for key, value in mapping.items()}

@@ -49,16 +49,17 @@ def record_of(value: Any) -> Any:
 
 def stored(kind: Any, value: Any) -> Any:
     """The reverse, led by the model's annotations. A field that is not there keeps its default."""
-    if get_origin(kind) in (Union, UnionType):
-        return None if value is None else stored(get_args(kind)[0], value)
-    if get_origin(kind) is tuple:
-        return tuple(stored(get_args(kind)[0], each) for each in value or ())
-    if get_origin(kind) is Mapping:
-        return {str(key): stored(get_args(kind)[1], each) for key, each in value.items()}
+    origin, arguments = get_origin(kind), get_args(kind)
+    if origin in (Union, UnionType):
+        return None if value is None else stored(arguments[0], value)
+    if origin is tuple:
+        return tuple(stored(arguments[0], each) for each in value or ())
+    if origin is Mapping:
+        return {str(key): stored(arguments[1], each) for key, each in value.items()}
     if hasattr(kind, "_fields"):
         given = ((key, hint) for key, hint in _hints(kind).items() if value and value.get(key) is not None)
         return kind(**{key: stored(hint, value[key]) for key, hint in given})
-    return str(value) if get_origin(kind) is Literal else kind(value)
+    return str(value) if origin is Literal else kind(value)
 
 
 _hints = cache(get_type_hints)
