@@ -10,6 +10,7 @@ from fioscope.model.units import counted, format_bandwidth, format_number, forma
 LOAD_KEYS = ("iodepth", "numjobs")
 CORE_KEYS = ("rw", "rwmixread", "bs", *LOAD_KEYS, "hosts")
 BATCH_KEYS = ("iodepth_batch", "iodepth_batch_complete_max")
+TIME_KEYS = ("runtime", "ramp_time")
 OFFERED_KEYS = ("offered_iops", "offered_bw_bytes")
 PEAK = "peak"
 """A parameter of the views that `with_peaks` makes."""
@@ -134,7 +135,8 @@ def _phrase(key: str, value: Value) -> str:
 def workload_keys(points: Sequence[Point], with_tags: bool = False) -> list[str]:
     """The core keys, and any other parameter that alone tells two points of one label apart.
 
-    Tags tell runs apart, not workloads, so they count only where every point must be named.
+    Tags and the times that fioscope chose tell runs apart, not workloads, so they count only
+    where every point must be named.
     """
     keys = list(CORE_KEYS)
     keys += ["offered_iops"] * any(map(is_fixed_load, points))
@@ -145,9 +147,12 @@ def workload_keys(points: Sequence[Point], with_tags: bool = False) -> list[str]
         keys += ["tool"] * (len({point.params.get("tool") for point in points}) > 1)
         keys += [key for key in ("test", "device") if any(key in params for params in tools)]
     alike = _alike(points, ["label", "role", *keys])
-    tags = set() if with_tags else {key for group in alike for point in group for key in point.run.tags}
-    for key in dict.fromkeys(key for group in alike for point in group for key in point.params):
-        if key not in tags and any(len({point.params.get(key) for point in group}) > 1 for group in alike):
+    untold = [point for group in alike for point in group]
+    ignored = (
+        set() if with_tags else {*chosen_keys(untold, TIME_KEYS), *(key for each in untold for key in each.run.tags)}
+    )
+    for key in dict.fromkeys(key for point in untold for key in point.params):
+        if key not in ignored and any(len({point.params.get(key) for point in group}) > 1 for group in alike):
             keys.append(key)
             alike = [smaller for group in alike for smaller in _alike(group, [key])]
     return keys
@@ -187,9 +192,9 @@ def is_fixed_load(point: Point) -> bool:
     return "offered_iops" in params and "rate" not in params and "rate_iops" not in params
 
 
-def chosen_keys(points: Sequence[Point]) -> list[str]:
-    """Those of depth and jobs that fioscope chose to carry a rate. They follow from it, and set no workload apart."""
-    return [key for key in LOAD_KEYS if points and all(key in str(point.step.get("chosen")) for point in points)]
+def chosen_keys(points: Sequence[Point], among: Sequence[str] = LOAD_KEYS) -> list[str]:
+    """Those that fioscope chose, as a depth to carry a rate or a time to suit the drive. They set no workload apart."""
+    return [key for key in among if points and all(key in str(point.step.get("chosen")) for point in points)]
 
 
 def misses_rate(point: Point) -> bool:

@@ -16,9 +16,14 @@ OWN_TUNABLE = "glibc.malloc.arena_max=4"
 PLAN = 'runtime = "1s"\nramp = "0"\n[[steps]]\nkind = "climb"\nrw = "randread"\niodepth = [1, 32]\n'
 
 
-def modelled(load, drive_iops, core_iops=100_000, service_s=80e-6, cores=16):
+def modelled(load, drive_iops, core_iops=100_000, service_s=80e-6, cores=16, engine_gain=1.2):
     """The least of what the drive, the cores and Little's law allow."""
-    by_cpu = core_iops * min(load.jobs, cores) * (1.5 if load.batch > 1 else 1) * (1.2 if load.on_other_engine else 1)
+    by_cpu = (
+        core_iops
+        * min(load.jobs, cores)
+        * (1.5 if load.batch > 1 else 1)
+        * (engine_gain if load.on_other_engine else 1)
+    )
     iops = min(drive_iops, by_cpu, load.in_flight / service_s)
     return Reading(load, iops, load.in_flight / iops * 1e9, iops / by_cpu)
 
@@ -50,6 +55,11 @@ def test_the_climb_reaches_what_the_drive_or_the_cores_allow(drive, most):
     assert best.iops == approx(most) and probes <= 5
 
 
+def test_an_engine_that_does_worse_is_given_up():
+    best, _ = climbed(drive_iops=500_000, engine_gain=0.2)
+    assert best.iops == approx(500_000) and not best.load.on_other_engine
+
+
 @pytest.mark.parametrize("drive", [{"drive_iops": 180, "service_s": 8e-3}, {"drive_iops": 3000, "service_s": 1e-3}])
 def test_a_disk_and_a_capped_volume_get_no_probes(drive):
     best, probes = climbed(**drive)
@@ -65,13 +75,13 @@ def test_a_flat_bandwidth_is_probed_only_above_that_of_a_hard_disk(iops, is_prob
 @pytest.mark.parametrize(
     ("over_ssh", "own"), quick_at([(over_ssh, own) for over_ssh in (False, True) for own in ("", OWN_TUNABLE)], 1)
 )
-def test_only_added_load_of_large_blocks_starts_fio_with_huge_pages(lab, monkeypatch, over_ssh, own):
+def test_only_a_climb_of_large_blocks_starts_fio_with_huge_pages(lab, monkeypatch, over_ssh, own):
     seen = lab.folder / "seen"
     noting = f'[ -f job.fio ] && echo $(grep -E "^(bs|iodepth)=" job.fio) "[$GLIBC_TUNABLES]" >>{seen}'
     lab.program("fio", f'{noting}\nexec {shutil.which("fio")} "$@"')
     monkeypatch.setenv("GLIBC_TUNABLES", "" if over_ssh else own)
     steps = (f'[[steps]]\nkind = "climb"\nrw = "read"\nbs = "{bs}"\niodepth = 1\n' for bs in ("1M", "4k"))
-    plan = write("plan.toml", 'runtime = "200ms"\n' + "".join(steps))
+    plan = write("plan.toml", 'runtime = "200ms"\n[[steps]]\nrw = "read"\nbs = "1M"\niodepth = 1\n' + "".join(steps))
     runner, host = lab, ()
     if over_ssh:
         host = (runner := Cluster(lab, 1)).ssh_servers()
@@ -95,6 +105,19 @@ def test_a_device_that_serves_64_at_once_is_measured_at_its_peak(lab):
     found = ran(lab, lab.known_device(places=64, service=0.05))
     assert [depth for depth, _ in found[:2]] == [1, 32] and found[1][1] == approx(32 / 0.05, rel=0.15)
     assert len(found) == 3 and found[2][0] > 64 and found[2][1] == approx(64 / 0.05, rel=0.15)
+    assert "Nothing is missing" in lab.run("resume", "out").stderr
+
+
+@pytest.mark.parametrize(("places", "times"), quick_at([(16, [2, 2]), (36, [2, 0.5, 2])], 1))
+def test_the_highest_figure_comes_from_a_run_of_full_length(lab, places, times):
+    plan = PLAN.replace('"1s"', '"3s"').replace("[1, 32]", '[16, 20]\nshortest = "2s"')
+    done = lab.run(
+        "run", lab.known_device(places=places, service=0.012), "--plan", write("plan.toml", plan), "-o", "out"
+    )
+    assert done.returncode == 0, done.stderr
+    found = points("out")
+    assert [point["read"]["runtime_s"] for point in found] == approx(times, abs=0.25)
+    assert found[-1]["read"]["iops"] == approx(places / 0.012, rel=0.2)
     assert "Nothing is missing" in lab.run("resume", "out").stderr
 
 
@@ -144,6 +167,23 @@ def with_peak(folder, night=0, peak=None):
     for line, mark in zip(lines[1::2], ("deepest", "added_load"), strict=False):
         line["attempts"][0]["step"] = {"number": 1, "kind": "climb", mark: 1}
     return write(Path(folder, "manifest.jsonl"), "".join(json.dumps(line) + "\n" for line in lines)) and folder
+
+
+def self_timed(folder, night, *runtimes):
+    """Repeats of one depth, for times that the climb chose."""
+    recorded(Path(folder), night, [entry(("read", 4096, 32, 80_000), 1, runtime=runtime) for runtime in runtimes])
+    lines = list(map(json.loads, Path(folder, "manifest.jsonl").read_text().splitlines()))
+    for repeat, line in enumerate(lines[1::2], 1):
+        line["attempts"][0] |= {"repeat": repeat, "step": {"number": 1, "kind": "climb", "chosen": "runtime ramp_time"}}
+    return write(Path(folder, "manifest.jsonl"), "".join(json.dumps(line) + "\n" for line in lines)) and folder
+
+
+def test_times_that_a_climb_chose_make_no_workloads_of_their_own():
+    for night in range(24):
+        self_timed(f"nights/{day(night)}", night, ("500ms", "2s")[night % 2])
+    assert "24 runs of 1 workload" in cli("history", "nights").out
+    sides = self_timed("base", 0, "2370ms", "2410ms", "2s"), self_timed("other", 1, "2s", "2s", "2390ms")
+    assert document("compare", *sides)["unpaired"] == []
 
 
 def test_peaks_at_different_loads_are_compared_by_their_rate_alone():

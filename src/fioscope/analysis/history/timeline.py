@@ -10,7 +10,16 @@ from fioscope.analysis.stats.repeats import runs_of
 from fioscope.model.metrics import Metric, main_metric
 from fioscope.model.point import Params, Point, Value
 from fioscope.model.views.peaks import each_with_peaks
-from fioscope.model.workload import LOAD_KEYS, MIXED_MODES, describe, group_by, is_paced, workload_keys
+from fioscope.model.workload import (
+    LOAD_KEYS,
+    MIXED_MODES,
+    TIME_KEYS,
+    chosen_keys,
+    describe,
+    group_by,
+    is_paced,
+    workload_keys,
+)
 
 _LATENCIES = ("lat_mean_ns", "lat_p99_ns")
 _OF_THE_TARGET = frozenset({"filename", "directory", "uri", "device", "target", "size"})
@@ -78,6 +87,7 @@ def _workloads(shares: Sequence[Share]) -> Iterator[tuple[Params, Sequence[_Meas
         first = measured[0][1]
         varied = {key for _, point in measured for key, _ in point.params.items() ^ first.params.items()}
         varied -= {*keys, *_OF_THE_TARGET, *(key for _, point in measured for key in point.run.tags)}
+        varied -= set(chosen_keys([point for _, point in measured if "chosen" in point.step], TIME_KEYS))
         more = sorted(key for key in varied if takes_turns([point.params.get(key) for _, point in measured]))
         for further, its in group_by(measured, lambda each, more=more: _values(each[1], more)).items():  # type: ignore[misc]
             yield dict(zip((*keys, *more), (*values, *further), strict=True)), its

@@ -4,6 +4,8 @@ from collections.abc import Generator, Sequence
 from typing import NamedTuple
 
 _GAIN = 1.03
+_GROWTH = 1.1
+"""A load that gains less is kept, but the rate has all but stopped growing."""
 _FLAT = 0.2
 """A rate has stopped growing if it rose by less than the load to this power: 15 % for twice the load."""
 _BUSY = 0.5
@@ -64,18 +66,15 @@ def may_give_more(given: Sequence[Reading], block_bytes: int) -> bool:
 
 def course(start: Reading, loads: Sequence[Load], has_other_engine: bool) -> Generator[Load, Reading, Reading]:
     """Yields each probe and is sent its reading. Returns the best, which is `start` if none was clearly better."""
-    best, misses = start, 0
+    best, has_grown, has_missed = start, False, False
     for load in loads:
-        reading = yield load
-        if reading.iops > _GAIN * best.iops:
-            best = reading
-            continue
-        # A first miss may be chance; and where depth alone adds nothing, a second job still may.
-        misses += 1
-        if best is not start or misses == 2:
+        reading = yield load._replace(on_other_engine=has_other_engine and not has_missed)
+        gain = reading.iops / best.iops
+        best = reading if gain > _GAIN else best
+        if gain > _GROWTH:
+            has_grown = True
+        elif has_grown or has_missed:
             break
-    if has_other_engine and best is not start:
-        reading = yield best.load._replace(on_other_engine=True)
-        if reading.iops > _GAIN * best.iops:
-            best = reading
+        else:  # it may be chance or the engine's fault; and where depth alone adds nothing, a second job still may
+            has_missed = True
     return best

@@ -29,7 +29,13 @@ from fioscope.readers.fio.options import LOG_OPTIONS, STREAM, fio_seconds, fio_s
 
 DEFAULT_RUNTIME_S = 30.0
 DEFAULT_SCRATCH_BYTES = GIB
-FILL = Workload({"rw": "write", "bs": str(MIB), "iodepth": "8"}, role="prepare", passes=1, effect=Effect.WRITE)
+FILL = Workload(
+    {"rw": "write", "bs": str(MIB), "iodepth": "8"},
+    role="prepare",
+    passes=1,
+    effect=Effect.WRITE,
+    wants_huge_pages=True,
+)
 
 _LONGEST_RAMP_S = 2.0
 _LOG_INTERVALS_BY_SIZE = ((4 * GIB, 250), (256 * GIB, 500), (math.inf, 1000))

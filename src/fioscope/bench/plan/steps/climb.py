@@ -3,7 +3,7 @@
 from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 from fioscope.analysis.methods.added_load import Load, Reading, course, heavier_loads, may_give_more
 from fioscope.bench.job.job import Workload
@@ -11,18 +11,29 @@ from fioscope.bench.plan.steps.sweep import Ground, Results, Step, StepResult, S
 from fioscope.model.point import Point
 from fioscope.model.units import KIB, MIB
 from fioscope.model.views.peaks import ADDED, DEEPEST, MORE_LOAD
-from fioscope.model.workload import BATCH_KEYS
+from fioscope.model.workload import BATCH_KEYS, TIME_KEYS
 from fioscope.readers.fio.options import LOG_OPTIONS, fio_size
 
 _LARGEST_SMALL_BLOCK = 64 * KIB
 _MOST_JOBS = 16
 _LEAST_REGION = 4 * MIB
 _ENOUGH_IOS = 1000
-_PASSING_SHARE = 0.25
+_TURNS = 100
+"""Of its whole queue in the shortest time. With fewer, filling the queue would lower the rate of a brief run."""
+_BRIEF_SHARE = 0.25
 """Of the shortest time, for a depth that only lies on the way."""
+_PROBE_NOTES = {"trial": "probe"}
 _PROBE_S, _LONGEST_PROBE_S = 0.3, 1.0
 _PROBED_TURNS = 10
 """How often a probe should go through its whole queue."""
+
+
+class _Ending(NamedTuple):
+    best: Reading | None = None
+    """The probe whose load was measured."""
+    was_probed: bool = False
+    was_redone: bool = False
+    """The deepest of the plan's depths ran again, in full."""
 
 
 @dataclass(frozen=True)
@@ -49,28 +60,32 @@ class Climb(Sweep):
         return replace(self, first_round=first_round)
 
     def outline(self) -> Sequence[Workload]:
-        return self._given
+        return [self._given_timed(workload, None, False) for workload in self._given]
 
     def longest_outline(self) -> Sequence[Workload]:
-        if self.first_round is not None:
-            return [*self._given, *filter(None, [self._repeated()])]
-        loads = self._heavier
-        loads = [*loads, *(load._replace(on_other_engine=True) for load in loads[-1:] if self._tries_other_engine)]
-        return [*self._given, *(self._probe(load, None) for load in loads), *map(self._peak, loads[-1:])]
+        if self.first_round is None:
+            loads = [load._replace(on_other_engine=self._tries_other_engine) for load in self._heavier]
+            added = [*(self._probe(load, None) for load in loads), *map(self._peak, loads[-1:])]
+        else:
+            added = [self._peak(best.load)] if (best := self._best_of_first_round) else []
+        brief = self._given_timed(self._given[-1], None, bool(added))
+        return [*self._given, *added, *[brief] * self._is_cut_short(brief)]
 
     def next_workload(self, results: Results) -> Workload | None:
         return self._replayed(results)[0]
 
     def remarks(self, results: Results) -> Mapping[int, StepResult]:
-        given, (_, peak) = len(self._given), self._replayed(results)
-        if len(results) == given:
-            return {}
-        notes = dict.fromkeys(range(given), "gave more" if peak else "gave no more")
-        notes |= {len(results) - 1: "gave no more"} if peak else {}
-        return {position: StepResult("measure", {MORE_LOAD: note}) for position, note in notes.items()}
+        given, (best, was_probed, was_redone) = len(self._given), self._replayed(results)[1]
+        remarks = {}
+        if best or was_probed:
+            own = [*range(given), *[len(results) - 1] * was_redone]
+            notes = dict.fromkeys(own, "gave more" if best else "gave no more")
+            notes |= {len(results) - 1 - was_redone: "gave no more"} if best else {}
+            remarks = {position: StepResult("measure", {MORE_LOAD: note}) for position, note in notes.items()}
+        return remarks | ({given - 1: StepResult("probe", _PROBE_NOTES)} if was_redone else {})
 
-    def _replayed(self, results: Results) -> tuple[Workload | None, Reading | None]:
-        """What runs next, and the probe whose load was measured."""
+    def _replayed(self, results: Results) -> tuple[Workload | None, _Ending]:
+        """What runs next, or else how it ended."""
         steps = self._course()
         try:
             workload = next(steps)
@@ -78,47 +93,50 @@ class Climb(Sweep):
                 workload = steps.send(points)
         except StopIteration as end:
             return None, end.value
-        return workload, None
+        return workload, _Ending()
 
-    def _course(self) -> Generator[Workload, Sequence[Point], Reading | None]:
+    def _course(self) -> Generator[Workload, Sequence[Point], _Ending]:
+        best = self._best_of_first_round
+        may_probe = self.first_round is None and bool(self._heavier)
         readings: list[Reading] = []
-        for number, workload in enumerate(self._given):
-            is_passed = number < len(self._given) - 1
-            points = yield self._timed(workload, readings[-1], is_passed) if readings else self._timed(workload, None)
-            readings += filter(None, [_reading(_load_of(workload), points)])
+        for workload in self._given:
+            timed = self._given_timed(workload, readings[-1] if readings else None, may_probe or best is not None)
+            readings += filter(None, [_reading(_load_of(workload), (yield timed))])
         if len(readings) < len(self._given):  # left out on this target, or failed
-            return None
-        if self.first_round is not None:
-            best = replace(self, first_round=None)._replayed(self.first_round)[1]
-        else:
-            best = (yield from self._probed(readings[-1])) if may_give_more(readings, self._block_bytes) else None
-        if best:
-            yield self._timed(self._peak(best.load), best)
-        return best
+            return _Ending()
+        if was_probed := may_probe and may_give_more(readings, self._block_bytes):
+            best = yield from self._probed(readings[-1])
+        peak = best and _reading(best.load, (yield self._timed(self._peak(best.load), best)))
+        # The highest figure must not rest on a brief run.
+        if is_redone := self._is_cut_short(timed) and not (peak and peak.iops > readings[-1].iops):
+            yield self._timed(workload, readings[-1])
+        return _Ending(best, was_probed, is_redone)
 
     def _probed(self, start: Reading) -> Generator[Workload, Sequence[Point], Reading | None]:
-        has_other_engine = self._tries_other_engine and "ioengine" not in self.axes
-        probes = course(start, self._heavier, has_other_engine)
+        probes = course(start, self._heavier, self._tries_other_engine)
         try:
-            load = next(probes)
-            while reading := _reading(load, (yield self._probe(load, start))):
-                load = probes.send(reading)
+            load, iops = next(probes), start.iops
+            while reading := _reading(load, (yield self._probe(load, iops))):
+                load, iops = probes.send(reading), max(iops, reading.iops)
         except StopIteration as end:
             return None if end.value is start else end.value
         return None
 
-    def _repeated(self) -> Workload | None:
-        best = replace(self, first_round=None)._replayed(self.first_round or ())[1]
-        return self._peak(best.load) if best else None
+    @property
+    def _best_of_first_round(self) -> Reading | None:
+        if self.first_round is None:
+            return None
+        return replace(self, first_round=None)._replayed(self.first_round)[1].best
 
     @cached_property
     def _given(self) -> list[Workload]:
-        cells = sorted(self.cells, key=lambda cell: _load_of(cell).in_flight)
+        cells = [cell._replace(wants_huge_pages=not self._has_small_blocks) for cell in self.cells]
+        cells.sort(key=lambda cell: _load_of(cell).in_flight)
         return [*cells[:-1], cells[-1]._replace(notes={**cells[-1].notes, DEEPEST: 1})]
 
     @property
     def _block_bytes(self) -> int:
-        return fio_size(self._given[-1].options["bs"]) or MIB
+        return fio_size(self.cells[0].options["bs"]) or MIB
 
     @property
     def _has_small_blocks(self) -> bool:
@@ -127,21 +145,35 @@ class Climb(Sweep):
     @property
     def _tries_other_engine(self) -> bool:
         """Large blocks make too few system calls for the engine to matter."""
-        return self.has_other_engine and self._has_small_blocks
+        return self.has_other_engine and self._has_small_blocks and "ioengine" not in self.axes
 
     @property
     def _heavier(self) -> list[Load]:
         return heavier_loads(_load_of(self._given[-1]), self._has_small_blocks, self.most_jobs)
 
-    def _timed(self, workload: Workload, before: Reading | None, is_passed: bool = False) -> Workload:
+    def _given_timed(self, workload: Workload, before: Reading | None, may_add_load: bool) -> Workload:
+        """Those between the ends only lie on the way. On a fast drive the deepest may too, unless it is judged."""
+        if workload is self._given[0] or not self.shortest_s:
+            return self._timed(workload, before)
+        if workload is not self._given[-1]:
+            return self._timed(workload, before, is_brief=True)
+        needed_ios = max(_ENOUGH_IOS, _TURNS * _load_of(workload).in_flight)
+        is_fast = before is None or before.iops * self.shortest_s >= needed_ios
+        return self._timed(workload, before, is_brief=is_fast and may_add_load and not workload.require)
+
+    def _timed(self, workload: Workload, before: Reading | None, is_brief: bool = False) -> Workload:
         if not self.shortest_s or not workload.runtime_s:
             return workload
-        least, most = self.shortest_s, workload.runtime_s
-        if is_passed:
-            least, most = least * _PASSING_SHARE, least
-        seconds = round(min(most, max(least, _ENOUGH_IOS / before.iops if before else 0)), 2)
-        expect = (*workload.expect, "too-short") if seconds < self.shortest_s else workload.expect
-        return workload._replace(runtime_s=seconds, expect=expect)
+        share, most = (_BRIEF_SHARE, self.shortest_s) if is_brief else (1, workload.runtime_s)
+        seconds = round(min(most, share * max(self.shortest_s, _ENOUGH_IOS / before.iops if before else 0)), 2)
+        workload = workload._replace(runtime_s=seconds, notes={**workload.notes, "chosen": " ".join(TIME_KEYS)})
+        if seconds >= self.shortest_s:
+            return workload
+        # In so short a time, the I/Os that fio leaves uncounted after a ramp would show.
+        return workload._replace(ramp_s=0, expect=(*workload.expect, "too-short"))
+
+    def _is_cut_short(self, deepest: Workload) -> bool:
+        return (deepest.runtime_s or 0) < (self._timed(self._given[-1], None).runtime_s or 0)
 
     def _with_load(self, load: Load) -> Workload:
         """What the plan requires is of the depths that it names."""
@@ -150,22 +182,16 @@ class Climb(Sweep):
         if load.batch > 1:
             options |= dict(zip(BATCH_KEYS, (str(load.batch), str(load.depth)), strict=True))
         notes = {key: value for key, value in deepest.notes.items() if key != DEEPEST}
-        return deepest._replace(
-            options=options,
-            notes=notes,
-            require=(),
-            on_other_engine=load.on_other_engine,
-            wants_huge_pages=not self._has_small_blocks,
-        )
+        return deepest._replace(options=options, notes=notes, require=(), on_other_engine=load.on_other_engine)
 
     def _peak(self, load: Load) -> Workload:
         """Of our logs, that of latency takes the most from each I/O, and the histogram log tells the same."""
         workload = self._with_load(load)
         return workload._replace(notes={**workload.notes, ADDED: 1}, unlogged=("lat",))
 
-    def _probe(self, load: Load, start: Reading | None) -> Workload:
+    def _probe(self, load: Load, expected_iops: float | None) -> Workload:
         workload = self._with_load(load)
-        needed_s = _PROBED_TURNS * load.in_flight / start.iops if start else 0
+        needed_s = _PROBED_TURNS * load.in_flight / expected_iops if expected_iops else 0
         seconds = round(min(_LONGEST_PROBE_S, max(_PROBE_S, needed_s)), 2)
         return workload._replace(
             role="probe",
@@ -174,7 +200,7 @@ class Climb(Sweep):
             floor_s=None,
             unlogged=tuple(LOG_OPTIONS),
             expect=(*workload.expect, "too-short"),
-            notes={**workload.notes, "trial": "probe"},
+            notes={**workload.notes, **_PROBE_NOTES},
         )
 
 
