@@ -87,16 +87,18 @@ def foot_of_slope(values: Floats, found: Sequence[Stretch], first: int, plateau_
         if not 0 < stretch.level < 1.05 * above.level or _is_abrupt(values, above, stretch):
             break
         is_floor = stretch.length >= 2 * longest and stretch.level < 0.7 * found[first].level
-        goes_on = any(
-            below.length > stretch.length and below.level < 0.9 * stretch.level for below in found[last + 1 : last + 2]
-        )
         is_short = stretch.length <= 0.6 * plateau_length
-        if longest and is_floor and not (goes_on and is_short):
+        if longest and is_floor and not (is_short and _goes_on_falling(found, last)):
             return last
         if not is_short:
             break
         longest = max(longest, stretch.length)
     return first
+
+
+def _goes_on_falling(found: Sequence[Stretch], last: int) -> bool:
+    stretch, following = found[last], found[last + 1 : last + 2]
+    return any(below.length > stretch.length and below.level < 0.9 * stretch.level for below in following)
 
 
 def _is_abrupt(values: Floats, above: Stretch, below: Stretch) -> bool:
