@@ -106,7 +106,7 @@ def replayed(path: Path, job_file: str) -> float:
     own = {"filename": path, **TURN}
     lines = [line for line in job_file.splitlines() if line.partition("=")[0] not in own]
     (FOLDER / "turn.fio").write_text("\n".join([*lines, *(f"{key}={value}" for key, value in own.items())]))
-    has_huge_pages = job_file.startswith("; started with glibc.malloc.hugetlb=1")
+    has_huge_pages = job_file.startswith("# started with glibc.malloc.hugetlb=1")
     return iops_of(fio("--status-interval=1", "turn.fio", has_huge_pages=has_huge_pages))
 
 

@@ -112,7 +112,8 @@ class Job(NamedTuple):
 
     def text(self) -> str:
         """Each section is whole, with no [global], so that fio's report records its options truly."""
-        lines = [f"; started with {entry} in {name}" for name, entry in self.environment]
+        # Not with ";", which begins the next job in a dry run's output.
+        lines = [f"# started with {entry} in {name}" for name, entry in self.environment]
         for name, options in self.sections:
             lines += [f"[{name}]", *(f"{key}={value}" if value else key for key, value in options.items()), ""]
         return "\n".join(lines)
