@@ -17,7 +17,7 @@ from pathlib import Path
 from statistics import fmean, median, stdev
 from typing import Any, NamedTuple
 
-from hand_tuned import BOUND, FOLDER, PATTERNS, SIZE, best_tuning, fio, iops_of, match
+from hand_tuned import BOUND, FOLDER, PATTERNS, SIZE, best_tuning, fio, iops_of, match, replayed
 from measuring import FIOSCOPE, verdict
 
 LONGEST_S = 45
@@ -44,14 +44,13 @@ def run(*arguments: str | Path) -> Run:
     table = subprocess.run([FIOSCOPE, "table", output, "--format", "json"], check=True, capture_output=True)
     points = {}
     for rw in PATTERNS:
-        own = [with_files(point) for point in json.loads(table.stdout)["points"] if point["params"]["rw"] == rw]
+        own = [with_job(point) for point in json.loads(table.stdout)["points"] if point["params"]["rw"] == rw]
         points[rw, "depth 1"], points[rw, "peak"] = own[0], max(own, key=iops)
     return Run(points, seconds)
 
 
-def with_files(point: dict[str, Any]) -> dict[str, Any]:
-    source = Path(point["source"])
-    return point | {"job": source.with_name("job.fio").read_text(), "report": json.loads(source.read_text())["jobs"][0]}
+def with_job(point: dict[str, Any]) -> dict[str, Any]:
+    return point | {"job": Path(point["source"]).with_name("job.fio").read_text()}
 
 
 def iops(point: dict[str, Any]) -> float:
@@ -64,7 +63,7 @@ def spread(runs: Sequence[Run]) -> float:
     return fmean(stdev(values) / fmean(values) for values in figures)
 
 
-def reporting_cost(point: dict[str, Any]) -> float:
+def reporting_cost(point: dict[str, Any], path: Path) -> float:
     """Of the CPU time of an I/O at that point, the share that logs, histograms and status dumps take.
 
     Their time is measured on fio's null engine, where it is not lost in the noise of a device.
@@ -74,14 +73,15 @@ def reporting_cost(point: dict[str, Any]) -> float:
     whole, bare = FOLDER / "whole.fio", FOLDER / "bare.fio"
     whole.write_text("\n".join(lines))
     bare.write_text("\n".join(line for line in lines if not line.startswith(REPORTING)))
-    added_ns = median(1e9 / iops_of(fio("--status-interval=1", whole)) - 1e9 / iops_of(fio(bare)) for _ in range(9))
-    report = point["report"]
-    cores = (report["usr_cpu"] + report["sys_cpu"]) / 100 * point["params"]["numjobs"]
-    cpu_ns = 1e9 * cores / iops_of(report)
-    print(
-        f"  at {iops_of(report):,.0f} IOPS, an I/O takes {cpu_ns:,.0f} ns of CPU time, and reporting {added_ns:.0f} ns"
-    )
-    return float(added_ns / cpu_ns)
+    added_ns, cpu_ns = [], []
+    for _ in range(11):  # in turns, since both follow the machine's speed
+        added_ns.append(1e9 / iops_of(fio("--status-interval=1", whole)) - 1e9 / iops_of(fio(bare)))
+        report = replayed(path, point["job"])
+        cores = (report["usr_cpu"] + report["sys_cpu"]) / 100 * point["params"]["numjobs"]
+        cpu_ns.append(1e9 * cores / iops_of(report))
+    added, cpu = median(added_ns), median(cpu_ns)
+    print(f"  at {iops(point):,.0f} IOPS, an I/O takes {cpu:,.0f} ns of CPU time, and reporting {added:.0f} ns")
+    return float(added / cpu)
 
 
 def compared(name: str, target: Sequence[str | Path], path: Path, rounds: int, with_steady: bool) -> list[bool]:
@@ -96,7 +96,7 @@ def compared(name: str, target: Sequence[str | Path], path: Path, rounds: int, w
         what = f"  spread of {spread(runs):.1%}, over {spread(steady):.1%} with 4 s a point"
         met.append(verdict(what, spread(runs) / spread(steady), 1))
     fastest = max((point for each in runs for point in each.points.values()), key=iops)
-    met.append(verdict("  share of reporting", reporting_cost(fastest), 0.03))
+    met.append(verdict("  share of reporting", reporting_cost(fastest, path), 0.03))
     for rw, load in runs[0].points:
         points, best = [each.points[rw, load] for each in runs], best_tuning(path, rw, load == "peak")
         found = match(path, rw, [point["job"] for point in points], best)

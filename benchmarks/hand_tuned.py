@@ -101,13 +101,13 @@ def by_hand(path: Path, rw: str, tuning: Tuning) -> float:
     return iops_of(fio(*(f"--{key}={value}" for key, value in options.items()), has_huge_pages=tuning.has_huge_pages))
 
 
-def replayed(path: Path, job_file: str) -> float:
+def replayed(path: Path, job_file: str) -> dict[str, Any]:
     """As fioscope ran it, with its logs, histograms and status dumps. Only the file and the time are others."""
     own = {"filename": path, **TURN}
     lines = [line for line in job_file.splitlines() if line.partition("=")[0] not in own]
     (FOLDER / "turn.fio").write_text("\n".join([*lines, *(f"{key}={value}" for key, value in own.items())]))
     has_huge_pages = job_file.startswith("# started with glibc.malloc.hugetlb=1")
-    return iops_of(fio("--status-interval=1", "turn.fio", has_huge_pages=has_huge_pages))
+    return fio("--status-interval=1", "turn.fio", has_huge_pages=has_huge_pages)
 
 
 def best_tuning(path: Path, rw: str, is_peak: bool) -> Tuning:
@@ -128,8 +128,8 @@ def match(path: Path, rw: str, job_files: Sequence[str], tuning: Tuning) -> Matc
     found, jobs = Match([], []), cycle(job_files)
     while len(found.ours) < MOST_TURNS and not (found.is_decided and len(found.ours) % len(job_files) == 0):
         if ours_first := len(found.ours) % 2:
-            found.ours.append(replayed(path, next(jobs)))
+            found.ours.append(iops_of(replayed(path, next(jobs))))
         found.theirs.append(by_hand(path, rw, tuning))
         if not ours_first:
-            found.ours.append(replayed(path, next(jobs)))
+            found.ours.append(iops_of(replayed(path, next(jobs))))
     return found

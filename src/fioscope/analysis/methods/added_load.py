@@ -44,7 +44,7 @@ def heavier_loads(start: Load, has_small_blocks: bool, most_jobs: int) -> list[L
     elif has_small_blocks:
         loads = [Load(64, jobs, _BATCH) for jobs in (2, 4, 8, 16)]
     else:
-        loads = [Load(32), *(Load(16, jobs) for jobs in (2, 4, 8))]
+        loads = [Load(32, jobs) for jobs in (1, 2, 4)]
     return [load for load in loads if load.jobs <= most_jobs and load.in_flight > start.in_flight]
 
 
