@@ -95,6 +95,13 @@ def test_only_a_climb_of_large_blocks_starts_fio_with_huge_pages(lab, monkeypatc
     assert {(bs, tunables) for bs, _, tunables in later} == {("bs=1048576", f"[{both}]"), ("bs=4096", f"[{own}]")}
 
 
+def test_only_a_climb_s_single_small_reads_go_without_a_queue(lab):
+    plan = write("plan.toml", PLAN.replace('"1s"', '"200ms"') + '[[steps]]\nrw = "randread"\nbs = "8k"\n')
+    assert lab.run("run", lab.file(), "--plan", plan, "-o", "out").returncode == 0
+    first, *others = (point["params"]["ioengine"] for point in points("out"))
+    assert first == "psync" and len(others) >= 2 and "psync" not in others
+
+
 def ran(lab, uri, *flags):
     done = lab.run("run", uri, "--plan", write("plan.toml", PLAN), "-o", "out", *flags)
     assert done.returncode == 0, done.stderr

@@ -135,7 +135,8 @@ class Composer:
         if isinstance(target, NetworkTarget) or workload.sections:
             return ""
         is_usual = _is_direct(workload, target) and not workload.on_other_engine
-        return workload.options.get("ioengine") or workload.engine or self.best_engine(is_usual)
+        single = self.dialect.single_io_engine if workload.needs_no_queue else None
+        return workload.options.get("ioengine") or workload.engine or single or self.best_engine(is_usual)
 
     def _tuned(self, workload: Workload, target: Target) -> dict[str, str]:
         asked, direct = workload.options, _is_direct(workload, target)

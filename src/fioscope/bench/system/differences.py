@@ -80,6 +80,8 @@ class Dialect:
     """Whether one that fio lists may still be forbidden, and can be tried on /dev/zero."""
     only_fsync_flushes = False
     why_no_hosts: str | None = None
+    single_io_engine: str | None = "psync"
+    """One system call for each I/O, where libaio takes two."""
     huge_page_variables: tuple[tuple[str, str], ...] = (("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1"),)
     """With them, malloc asks for transparent huge pages. fio's own `iomem` needs pages that root has reserved."""
 

@@ -24,6 +24,8 @@ _BRIEF_SHARE = 0.25
 """Of the shortest time, for a depth that only lies on the way."""
 _PROBE_NOTES = {"trial": "probe"}
 _PROBE_S, _LONGEST_PROBE_S = 0.3, 1.0
+_PROBE_RAMP_S = 0.1
+"""For large blocks, whose buffers take a while to touch for the first time."""
 _PROBED_TURNS = 10
 """How often a probe should go through its whole queue."""
 
@@ -132,6 +134,8 @@ class Climb(Sweep):
     def _given(self) -> list[Workload]:
         cells = [cell._replace(wants_huge_pages=not self._has_small_blocks) for cell in self.cells]
         cells.sort(key=lambda cell: _load_of(cell).in_flight)
+        if self._tries_other_engine and _load_of(cells[0]).in_flight == 1:
+            cells[0] = cells[0]._replace(needs_no_queue=True)
         return [*cells[:-1], cells[-1]._replace(notes={**cells[-1].notes, DEEPEST: 1})]
 
     @property
@@ -182,7 +186,9 @@ class Climb(Sweep):
         if load.batch > 1:
             options |= dict(zip(BATCH_KEYS, (str(load.batch), str(load.depth)), strict=True))
         notes = {key: value for key, value in deepest.notes.items() if key != DEEPEST}
-        return deepest._replace(options=options, notes=notes, require=(), on_other_engine=load.on_other_engine)
+        return deepest._replace(
+            options=options, notes=notes, require=(), on_other_engine=load.on_other_engine, needs_no_queue=False
+        )
 
     def _peak(self, load: Load) -> Workload:
         """Of our logs, that of latency takes the most from each I/O, and the histogram log tells the same."""
@@ -196,10 +202,10 @@ class Climb(Sweep):
         return workload._replace(
             role="probe",
             runtime_s=min(seconds, workload.runtime_s or seconds),
-            ramp_s=0,
+            ramp_s=0 if self._has_small_blocks else _PROBE_RAMP_S,
             floor_s=None,
             unlogged=tuple(LOG_OPTIONS),
-            expect=(*workload.expect, "too-short"),
+            expect=(*workload.expect, "too-short", "ramp"),
             notes={**workload.notes, **_PROBE_NOTES},
         )
 

@@ -28,6 +28,7 @@ _NOT_FLUSHED = Doubt(
 
 class MacDialect(Dialect):
     tries_engines = False
+    single_io_engine = None
     huge_page_variables = ()
     only_fsync_flushes = True
 

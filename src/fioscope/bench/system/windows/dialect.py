@@ -25,6 +25,7 @@ _WRITE_THROUGH = Doubt(
 
 class WindowsDialect(Dialect):
     tries_engines = False
+    single_io_engine = None
     huge_page_variables = ()
     why_no_hosts = "From Windows, only this machine is measured. Run fioscope on Linux or in WSL to reach others."
 
