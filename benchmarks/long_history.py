@@ -1,6 +1,7 @@
 """`history` of 1,000 and of 10,000 runs of 12 points, in CPU time, so that other load matters little.
 
-The runs are plain JSON reports, and then fioscope's own result folders with their logs.
+The runs are plain JSON reports, and then fioscope's own result folders with their logs. They are kept in 4 GB of
+/dev/shm, since a page cache may hold on to the short history and not to the long one.
 """
 
 import json
@@ -9,6 +10,7 @@ import random
 import shutil
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import cache
@@ -55,9 +57,9 @@ def plain_reports(folder: Path, time_s: int, share: Share) -> None:
 
 
 @cache
-def real_run() -> Path:
-    folder = WORK / "history-night"
-    shutil.rmtree(folder, ignore_errors=True)
+def real_run(room: Path) -> Path:
+    folder = room / "real"
+    WORK.mkdir(exist_ok=True)
     workload = ["--rw", "randread", "--iodepth", ",".join(map(str, DEPTHS)), "--runtime", "2s", "--size", "256M"]
     subprocess.run([FIOSCOPE, "run", WORK, *workload, "-o", folder], check=True, capture_output=True)
     return folder
@@ -65,7 +67,7 @@ def real_run() -> Path:
 
 def result_folder(folder: Path, time_s: int, share: Share) -> None:
     """Files that do not differ from night to night are hard links."""
-    real = real_run()
+    real = real_run(folder.parent.parent)
     shutil.copytree(real, folder, copy_function=os.link, ignore=shutil.ignore_patterns("fio.json", "manifest.jsonl"))
     opening, _, events = (real / "manifest.jsonl").read_text().partition("\n")
     run = json.loads(opening)
@@ -78,18 +80,14 @@ def result_folder(folder: Path, time_s: int, share: Share) -> None:
         (folder / path.relative_to(real)).write_bytes(text)
 
 
-def nights(write_run: Callable[[Path, int, Share], None], runs: int) -> Path:
+def nights(room: Path, write_run: Callable[[Path, int, Share], None], runs: int) -> Path:
     """With 4 % noise, and a drop after two thirds."""
-    folder, generator = WORK / f"history-{write_run.__name__}-{runs}", random.Random(1)
-    if (folder / ".done").exists():
-        return folder
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir(parents=True)
+    folder, generator = room / str(runs), random.Random(1)
+    folder.mkdir()
     for run in range(runs):
         time_s, level = START_S + run * APART_S, 1 if run < 2 * runs // 3 else 0.85
         name = f"{datetime.fromtimestamp(time_s, UTC):%Y-%m-%d-%H%M}"
         write_run(folder / name, time_s, lambda level=level: level * generator.gauss(1, 0.04))
-    (folder / ".done").touch()
     return folder
 
 
@@ -103,12 +101,12 @@ def measured(folder: Path, runs: int) -> Cost:
 
 
 def verdicts(write_run: Callable[[Path, int, Share], None]) -> list[bool]:
-    """The short history is read ten times around each long one, so that both meet the same moods of the machine."""
-    few, many = nights(write_run, 1000), nights(write_run, 10_000)
-    measured(many, 10_000)  # into the page cache
-    costs = [measured(few, 1000) for _ in range(6)][1:]
-    long = measured(many, 10_000)
-    costs += [measured(few, 1000) for _ in range(5)]
+    """The short history is read ten times around the long one, so that both meet the same moods of the machine."""
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as room:
+        few, many = (nights(Path(room), write_run, runs) for runs in (1000, 10_000))
+        costs = [measured(few, 1000) for _ in range(5)]
+        long = measured(many, 10_000)
+        costs += [measured(few, 1000) for _ in range(5)]
     short = Cost(sum(cost.seconds for cost in costs) / len(costs), max(cost.peak_mb for cost in costs))
     print(f"{write_run.__name__}: 10,000 runs take {long.seconds:.1f} s and {long.peak_mb:,.0f} MB")
     return [
