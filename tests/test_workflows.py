@@ -10,7 +10,7 @@ import pytest
 import yaml
 from documented import blocks
 from lab import COMMAND, need
-from support import PROJECT, job, write, write_report
+from support import PROJECT, job, write, write_program, write_report
 
 GITHUB, GITLAB = map(yaml.safe_load, blocks((PROJECT / "docs/ci.md").read_text(), "yaml"))
 NIGHTS = 10
@@ -22,10 +22,10 @@ def machine(iops):
     """Without `iops`, it is the first night and fio really runs. With them, the run and its history are made up."""
     need("bash")
     for name in ("sudo", "apt-get", "pip", "pipx"):
-        write(f"bin/{name}", "#!/bin/sh\n").chmod(0o755)
-    write("bin/gh", '#!/bin/sh\nfor last; do :; done; cp "$last" comment.md\n').chmod(0o755)
+        write_program(f"bin/{name}", "")
+    write_program("bin/gh", 'for last; do :; done; cp "$last" comment.md')
     made_up = '[ "$1" = run ] && { for last; do :; done; exec cp -r made-up "$last"; }\n' * bool(iops)
-    write("bin/fioscope", f'#!/bin/sh\n{made_up}exec {shlex.join(map(str, COMMAND))} "$@"\n').chmod(0o755)
+    write_program("bin/fioscope", f'{made_up}exec {shlex.join(map(str, COMMAND))} "$@"')
     write("storage.toml", 'size = "8M"\n[[steps]]\nrw = "randread"\nruntime = "200ms"\n')
     if iops:
         for number in range(NIGHTS):

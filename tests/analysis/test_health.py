@@ -6,7 +6,7 @@ import random
 from pathlib import Path
 
 import pytest
-from support import SHARED, cli, document, needs_shared, write
+from support import SHARED, cli, document, needs_shared, write_program
 
 from fioscope.analysis.explain import explain
 from fioscope.analysis.verdict import health_checks
@@ -269,8 +269,8 @@ def test_recorded_reports_of_sound_drives(name, obstacle):
 
 
 def with_smartctl(lab, before, after):
-    script = f"#!/bin/sh\ncd {lab.folder}\n[ -e out/manifest.jsonl ] && echo '{json.dumps(after)}' "
-    write("bin/smartctl", script + f"|| echo '{json.dumps(before)}'\nexit 8\n").chmod(0o755)
+    script = f"cd {lab.folder}\n[ -e out/manifest.jsonl ] && echo '{json.dumps(after)}' "
+    write_program("bin/smartctl", script + f"|| echo '{json.dumps(before)}'\nexit 8")
     return {**os.environ, "PATH": f"{lab.folder}/bin:{os.environ['PATH']}"}
 
 

@@ -7,13 +7,13 @@ import tomllib
 from pathlib import Path
 
 import pytest
-from support import cli, write
+from support import cli, write, write_program
 
 from fioscope.bench.places.kubernetes import reasons
 from fioscope.bench.plan.plan_file import plan_from, plan_text
 from fioscope.operations.planning.plan import RunRequest, plan_of, typed_target
 
-KUBECTL = """#!/bin/sh
+KUBECTL = """
 echo "$*" >>calls
 case "$*" in
   *"config view"*) echo '{"contexts": [{"name": "work", "context": {"namespace": "shop"}}]}' ;;
@@ -34,7 +34,7 @@ def _without_kubectl(monkeypatch):
 
 @pytest.fixture
 def kubectl():
-    Path(write("bin/kubectl", KUBECTL)).chmod(0o755)
+    write_program("bin/kubectl", KUBECTL)
     write("refusal", 'Error from server (Forbidden): error when creating "STDIN": exceeded quota: small\n' * 2)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from lab import MIB, checksum, need, wait_for
 from pytest import approx
-from support import FIXTURES, cli, fio_json, one_point, points, quick_at, run_kinds, series, write
+from support import FIXTURES, cli, fio_json, one_point, points, quick_at, run_kinds, series, write, write_program
 
 BRIEF = ("--runtime", "300ms", "--size", "8M", "-o", "out")
 
@@ -274,9 +274,8 @@ def test_circumstances_are_kept_and_private_ones_can_be_left_out(lab):
         "nvme_smart_health_information_log": {"percentage_used": 3},
     }  # fmt: skip
     answers = [json.dumps({**smart, "temperature": {"current": degrees}}) for degrees in (57, 31)]
-    script = f"#!/bin/sh\ncd {lab.folder}\n[ -e asked ] && echo '{answers[0]}' || echo '{answers[1]}'\n"
-    script += "touch asked\nexit 4\n"
-    write("bin/smartctl", script).chmod(0o755)
+    script = f"cd {lab.folder}\n[ -e asked ] && echo '{answers[0]}' || echo '{answers[1]}'\n"
+    write_program("bin/smartctl", script + "touch asked\nexit 4")
     target = lab.mount(lab.ext4(lab.loop()), "-o", "noatime", name="disk-S3CR3T42")
     with_smartctl = {**os.environ, "PATH": f"{lab.folder}/bin:{os.environ['PATH']}"}
     assert lab.run("run", target, "--iodepth", "1", *BRIEF, env=with_smartctl).returncode == 0
