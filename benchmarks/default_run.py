@@ -42,9 +42,9 @@ def run(*arguments: str | Path) -> Run:
     subprocess.run([FIOSCOPE, "run", *arguments, "-o", output], check=True, capture_output=True)
     seconds = time.monotonic() - began
     table = subprocess.run([FIOSCOPE, "table", output, "--format", "json"], check=True, capture_output=True)
-    points = {}
+    measured, points = json.loads(table.stdout)["points"], {}
     for rw in PATTERNS:
-        own = [with_job(point) for point in json.loads(table.stdout)["points"] if point["params"]["rw"] == rw]
+        own = [with_job(point) for point in measured if point["params"]["rw"] == rw]
         points[rw, "depth 1"], points[rw, "peak"] = own[0], max(own, key=iops)
     return Run(points, seconds)
 

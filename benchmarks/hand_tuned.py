@@ -112,9 +112,8 @@ def replayed(path: Path, job_file: str) -> dict[str, Any]:
 
 def best_tuning(path: Path, rw: str, is_peak: bool) -> Tuning:
     """The slower half drops out after every few turns. These turns only choose, so luck in them favours no side."""
-    rates: dict[Tuning, list[float]] = {
-        tuning: [] for tuning in ((RANDOM if rw.startswith("rand") else SEQUENTIAL) if is_peak else SINGLE)
-    }
+    loaded = RANDOM if rw.startswith("rand") else SEQUENTIAL
+    rates: dict[Tuning, list[float]] = {tuning: [] for tuning in (*SINGLE, *loaded * is_peak)}
     while len(rates) > 1:
         for tuning in [*rates] * 4:
             rates[tuning].append(by_hand(path, rw, tuning))
