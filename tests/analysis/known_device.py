@@ -1,5 +1,7 @@
 """An nbdkit plugin: a device that serves `places` requests at once, each in `service` seconds times its `schedule`."""
 
+import functools
+import glob
 import threading
 import time
 
@@ -24,7 +26,7 @@ def thread_model():
 
 
 def open(readonly):
-    return {}
+    return {"count": functools.cache(lambda pattern: len(glob.glob(pattern)))}
 
 
 def get_size(handle):
@@ -38,11 +40,12 @@ def can_trim(handle):
 def factor(handle, offset):
     """`schedule` is a Python expression; None stalls.
 
-    It may use t, the seconds since the connection's first I/O; written, the bytes since the last trim; and offset.
+    It may use t, the seconds since the connection's first I/O; written, the bytes since the last trim; offset;
+    and count(pattern), the number of files that matched when the connection first asked.
     """
     began = handle.setdefault("began", time.monotonic())
     names = {"t": time.monotonic() - began, "written": device["written"], "offset": offset}
-    return eval(device["schedule"], names)
+    return eval(device["schedule"], names | handle)
 
 
 def serve(handle, offset):

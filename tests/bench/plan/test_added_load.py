@@ -10,8 +10,9 @@ from nights import day, entry, recorded
 from pytest import approx
 from support import cli, document, points, quick_at, write
 
-from fioscope.analysis.methods.added_load import Load, Reading, course, heavier_loads, may_give_more
+from fioscope.analysis.methods.added_load import Load, Reading, best_probe, heavier_loads, may_give_more, next_load
 
+CLIMB = {"number": 1, "kind": "climb"}
 OWN_TUNABLE = "glibc.malloc.arena_max=4"
 PLAN = 'runtime = "1s"\nramp = "0"\n[[steps]]\nkind = "climb"\nrw = "randread"\niodepth = [1, 32]\n'
 
@@ -32,13 +33,10 @@ def climbed(**drive):
     given = [modelled(Load(depth), **drive) for depth in (1, 16, 32)]
     if not may_give_more(given, 4096):
         return given[-1], 0
-    probes, count = course(given[-1], heavier_loads(Load(32), True, 16), True), 1
-    try:
-        load = next(probes)
-        while True:
-            load, count = probes.send(modelled(load, **drive)), count + 1
-    except StopIteration as end:
-        return end.value, count
+    probes = []
+    while load := next_load(given[-1], probes, heavier_loads(Load(32), True, 16), True):
+        probes.append(modelled(load, **drive))
+    return best_probe(given[-1], probes) or given[-1], len(probes)
 
 
 @pytest.mark.parametrize(
@@ -129,6 +127,17 @@ def test_the_highest_figure_comes_from_a_run_of_full_length(lab, places, times):
 
 
 @pytest.mark.full
+def test_a_burst_in_the_brief_run_does_not_hide_the_peak(lab):
+    # The device is three times as fast during the second point, which is the brief one.
+    device = lab.known_device(places=32, service=0.016, schedule=f"0.33 if count('{Path.cwd()}/out/*/0*') == 2 else 1")
+    plan = write("plan.toml", PLAN.replace('"1s"', '"3s"').replace("[1, 32]", '[15, 16]\nshortest = "2s"'))
+    assert lab.run("run", device, "--plan", plan, "-o", "out").returncode == 0
+    found = points("out")
+    assert [point["read"]["iops"] for point in found] == approx([15 / 0.016, 16 / 0.016, 32 / 0.016], rel=0.25)
+    assert "Nothing is missing" in lab.run("resume", "out").stderr
+
+
+@pytest.mark.full
 def test_a_slow_device_gets_no_more_load(lab):
     assert len(ran(lab, lab.known_device(places=2, service=0.02))) == 2
     assert cli("table", "out", "--where", "role=probe").status == 2
@@ -166,23 +175,26 @@ def test_a_climb_is_of_one_pattern(lab):
     assert call.status == 2 and "give each value a step of its own" in call.err
 
 
+def climb_recorded(folder, night, entries, attempts):
+    recorded(Path(folder), night, entries)
+    lines = list(map(json.loads, Path(folder, "manifest.jsonl").read_text().splitlines()))
+    for line, attempt in zip(lines[1::2], attempts, strict=False):
+        line["attempts"][0] |= attempt
+    write(Path(folder, "manifest.jsonl"), "".join(json.dumps(line) + "\n" for line in lines))
+    return folder
+
+
 def with_peak(folder, night=0, peak=None):
     """A run with 80,000 IOPS at depth 32, and `peak` as the depth and IOPS of an added load."""
     entries = [entry(("read", 4096, depth, iops), 1) for depth, iops in filter(None, [(32, 80_000), peak])]
-    recorded(Path(folder), night, entries)
-    lines = list(map(json.loads, Path(folder, "manifest.jsonl").read_text().splitlines()))
-    for line, mark in zip(lines[1::2], ("deepest", "added_load"), strict=False):
-        line["attempts"][0]["step"] = {"number": 1, "kind": "climb", mark: 1}
-    return write(Path(folder, "manifest.jsonl"), "".join(json.dumps(line) + "\n" for line in lines)) and folder
+    return climb_recorded(folder, night, entries, [{"step": CLIMB | {mark: 1}} for mark in ("deepest", "added_load")])
 
 
 def self_timed(folder, night, *runtimes):
     """Repeats of one depth, for times that the climb chose."""
-    recorded(Path(folder), night, [entry(("read", 4096, 32, 80_000), 1, runtime=runtime) for runtime in runtimes])
-    lines = list(map(json.loads, Path(folder, "manifest.jsonl").read_text().splitlines()))
-    for repeat, line in enumerate(lines[1::2], 1):
-        line["attempts"][0] |= {"repeat": repeat, "step": {"number": 1, "kind": "climb", "chosen": "runtime ramp_time"}}
-    return write(Path(folder, "manifest.jsonl"), "".join(json.dumps(line) + "\n" for line in lines)) and folder
+    entries = [entry(("read", 4096, 32, 80_000), 1, runtime=runtime) for runtime in runtimes]
+    step = CLIMB | {"chosen": "runtime ramp_time"}
+    return climb_recorded(folder, night, entries, [{"repeat": at + 1, "step": step} for at in range(len(entries))])
 
 
 def test_times_that_a_climb_chose_make_no_workloads_of_their_own():

@@ -1,6 +1,6 @@
 """Adds load to a pattern for as long as its rate grows. docs/reference/methods.md describes the course."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 _GAIN = 1.03
@@ -64,17 +64,19 @@ def may_give_more(given: Sequence[Reading], block_bytes: int) -> bool:
     return bool(last.iops > before.iops * (last.load.in_flight / before.load.in_flight) ** _FLAT)
 
 
-def course(start: Reading, loads: Sequence[Load], has_other_engine: bool) -> Generator[Load, Reading, Reading]:
-    """Yields each probe and is sent its reading. Returns the best, which is `start` if none was clearly better."""
-    best, has_grown, has_missed = start, False, False
-    for load in loads:
-        reading = yield load._replace(on_other_engine=has_other_engine and not has_missed)
-        gain = reading.iops / best.iops
-        best = reading if gain > _GAIN else best
-        if gain > _GROWTH:
-            has_grown = True
-        elif has_grown or has_missed:
-            break
-        else:  # it may be chance or the engine's fault; and where depth alone adds nothing, a second job still may
-            has_missed = True
-    return best
+def next_load(start: Reading, probes: Sequence[Reading], loads: Sequence[Load], has_other_engine: bool) -> Load | None:
+    """What to probe after those, if anything."""
+    grew = [probe.iops > _GROWTH * (best_probe(start, probes[:at]) or start).iops for at, probe in enumerate(probes)]
+    # A first miss may be chance or the engine's fault; and where depth alone adds nothing, a second job still may.
+    if len(probes) == len(loads) or not all(grew[1:]):
+        return None
+    return loads[len(probes)]._replace(on_other_engine=has_other_engine and all(grew))
+
+
+def best_probe(start: Reading, probes: Sequence[Reading], must_grow: bool = False) -> Reading | None:
+    """The last that was clearly better than the best before it."""
+    best = start
+    for probe in probes:
+        if probe.iops > best.iops * (_GROWTH if must_grow and best is start else _GAIN):
+            best = probe
+    return None if best is start else best

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
 
-from fioscope.analysis.methods.added_load import Load, Reading, course, heavier_loads, may_give_more
+from fioscope.analysis.methods.added_load import Load, Reading, best_probe, heavier_loads, may_give_more, next_load
 from fioscope.bench.job.job import Workload
 from fioscope.bench.plan.steps.sweep import Ground, Results, Step, StepResult, Sweep
 from fioscope.model.point import Point
@@ -30,12 +30,11 @@ _PROBED_TURNS = 10
 """How often a probe should go through its whole queue."""
 
 
-class _Ending(NamedTuple):
+class _Replay(NamedTuple):
+    ran: list[Workload]
+    following: Workload | None
     best: Reading | None = None
-    """The probe whose load was measured."""
-    was_probed: bool = False
-    was_redone: bool = False
-    """The deepest of the plan's depths ran again, in full."""
+    """At the end, the probe whose load was measured."""
 
 
 @dataclass(frozen=True)
@@ -74,30 +73,33 @@ class Climb(Sweep):
         return [*self._given, *added, *[brief] * self._is_cut_short(brief)]
 
     def next_workload(self, results: Results) -> Workload | None:
-        return self._replayed(results)[0]
+        return self._replayed(results).following
 
     def remarks(self, results: Results) -> Mapping[int, StepResult]:
-        given, (best, was_probed, was_redone) = len(self._given), self._replayed(results)[1]
+        ran, following, best = self._replayed(results)
+        if following:
+            return {}
+        measured = {at: each.notes for at, each in enumerate(ran) if not _PROBE_NOTES.items() <= each.notes.items()}
         remarks = {}
-        if best or was_probed:
-            own = [*range(given), *[len(results) - 1] * was_redone]
-            notes = dict.fromkeys(own, "gave more" if best else "gave no more")
-            notes |= {len(results) - 1 - was_redone: "gave no more"} if best else {}
-            remarks = {position: StepResult("measure", {MORE_LOAD: note}) for position, note in notes.items()}
-        return remarks | ({given - 1: StepResult("probe", _PROBE_NOTES)} if was_redone else {})
+        if best or len(measured) < len(ran):
+            for at, notes in measured.items():
+                note = "gave more" if best and ADDED not in notes else "gave no more"
+                remarks[at] = StepResult("measure", {MORE_LOAD: note})
+        superseded = [at for at, notes in measured.items() if DEEPEST in notes][:-1]
+        return remarks | dict.fromkeys(superseded, StepResult("probe", _PROBE_NOTES))
 
-    def _replayed(self, results: Results) -> tuple[Workload | None, _Ending]:
-        """What runs next, or else how it ended."""
+    def _replayed(self, results: Results) -> _Replay:
         steps = self._course()
+        ran = [next(steps)]
         try:
-            workload = next(steps)
             for points in results:
-                workload = steps.send(points)
+                ran.append(steps.send(points))
         except StopIteration as end:
-            return None, end.value
-        return workload, _Ending()
+            return _Replay(ran, None, end.value)
+        return _Replay(ran[:-1], ran[-1])
 
-    def _course(self) -> Generator[Workload, Sequence[Point], _Ending]:
+    def _course(self) -> Generator[Workload, Sequence[Point], Reading | None]:
+        """Returns the probe whose load was measured."""
         best = self._best_of_first_round
         may_probe = self.first_round is None and bool(self._heavier)
         readings: list[Reading] = []
@@ -105,30 +107,39 @@ class Climb(Sweep):
             timed = self._given_timed(workload, readings[-1] if readings else None, may_probe or best is not None)
             readings += filter(None, [_reading(_load_of(workload), (yield timed))])
         if len(readings) < len(self._given):  # left out on this target, or failed
-            return _Ending()
-        if was_probed := may_probe and may_give_more(readings, self._block_bytes):
-            best = yield from self._probed(readings[-1])
-        peak = best and _reading(best.load, (yield self._timed(self._peak(best.load), best)))
+            return None
+        deepest = readings[-1]
+        probes: list[Reading] = []
+        if may_probe and may_give_more(readings, self._block_bytes):
+            probes = yield from self._probed(deepest)
+            best = best_probe(deepest, probes)
+        peak = best and (yield from self._measured(best))
         # The highest figure must not rest on a brief run.
-        if is_redone := self._is_cut_short(timed) and not (peak and peak.iops > readings[-1].iops):
-            yield self._timed(workload, readings[-1])
-        return _Ending(best, was_probed, is_redone)
+        if self._is_cut_short(timed) and not (peak and peak.iops > deepest.iops):
+            in_full = _reading(deepest.load, (yield self._timed(workload, deepest)))
+            # A burst in the brief run may have hidden what the probes gained.
+            if not best and in_full and (best := best_probe(in_full, probes, must_grow=True)):
+                yield from self._measured(best)
+        return best
 
-    def _probed(self, start: Reading) -> Generator[Workload, Sequence[Point], Reading | None]:
-        probes = course(start, self._heavier, self._tries_other_engine)
-        try:
-            load, iops = next(probes), start.iops
-            while reading := _reading(load, (yield self._probe(load, iops))):
-                load, iops = probes.send(reading), max(iops, reading.iops)
-        except StopIteration as end:
-            return None if end.value is start else end.value
-        return None
+    def _measured(self, probe: Reading) -> Generator[Workload, Sequence[Point], Reading | None]:
+        return _reading(probe.load, (yield self._timed(self._peak(probe.load), probe)))
+
+    def _probed(self, start: Reading) -> Generator[Workload, Sequence[Point], list[Reading]]:
+        """Returns none if one of them fails."""
+        probes: list[Reading] = []
+        while load := next_load(start, probes, self._heavier, self._tries_other_engine):
+            expected_iops = max(each.iops for each in (start, *probes))
+            if not (reading := _reading(load, (yield self._probe(load, expected_iops)))):
+                return []
+            probes.append(reading)
+        return probes
 
     @property
     def _best_of_first_round(self) -> Reading | None:
         if self.first_round is None:
             return None
-        return replace(self, first_round=None)._replayed(self.first_round)[1].best
+        return replace(self, first_round=None)._replayed(self.first_round).best
 
     @cached_property
     def _given(self) -> list[Workload]:
