@@ -2,6 +2,8 @@
 
 import re
 import subprocess
+import tarfile
+import zipfile
 
 import pytest
 from nights import WORKLOADS, day, entry, firmware_update, noisy, plain, recorded
@@ -11,6 +13,7 @@ from support import cli, document, job, write
 
 import fioscope
 from fioscope.analysis.history.recognition import is_history
+from fioscope.readers.load import read_paths
 
 ONE = WORKLOADS[:1]
 
@@ -103,6 +106,23 @@ def test_runs_are_found_and_put_in_time_order(tmp_path, name):
             plain(tmp_path / name(night, load), night, each, seconds=70 * load)
     assert len(document("history", tmp_path)["runs"]) == 12
     assert set(steps(tmp_path)) == {(7, "worse")} and is_history(fioscope.load(tmp_path).points)
+
+
+@pytest.mark.parametrize("kind", [None, "zip", "tar"])
+def test_the_logs_of_result_folders_are_not_read(tmp_path, kind):
+    for night in range(6):
+        recorded(tmp_path / "nights" / day(night), night, [entry(WORKLOADS[0], 1)])
+    write(tmp_path / "nights" / day(0) / "data/000/fio_bw.1.log", "1000, 500, 0, 0, 0\n")
+    path = tmp_path / "nights"
+    if kind:
+        path = tmp_path / f"nights.{kind}"
+        files = sorted((tmp_path / "nights").rglob("*.*"), key=lambda file: (len(file.parts), file))
+        with zipfile.ZipFile(path, "w") if kind == "zip" else tarfile.open(path, "w") as archive:
+            for file in files:
+                (archive.write if kind == "zip" else archive.add)(file, file.relative_to(tmp_path))
+    with_logs, without = (read_paths([(None, str(path))], needs_logs=needs).points for needs in (True, False))
+    assert len(with_logs) == len(without) == 6
+    assert with_logs[0].logs and not without[0].logs
 
 
 def test_workloads_in_files_of_their_own_make_one_event(tmp_path):

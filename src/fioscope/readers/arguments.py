@@ -74,7 +74,8 @@ def searches(
         else:
             folder = posixpath.dirname(path)
             if (label, folder) not in by_folder:
-                found.append(by_folder.setdefault((label, folder), Search(label, folder, Scan(log_kind), set())))
+                by_folder[label, folder] = Search(label, folder, Scan(log_kind, needs_logs), set())
+                found.append(by_folder[label, folder])
             search = by_folder[label, folder]
             _take_named(search, path, visited)
         search.paths.append(typed)

@@ -122,7 +122,8 @@ class Scan:
             raise UnreadableError("it is a large archive and was not opened; name it to have it read")
         self.has_archives = True
         for member in zip_members(source) if is_zip else tar_members(source):
-            self.take(member, in_archive=True)
+            if not member.name.endswith(self.unneeded_endings(posixpath.dirname(member.name))):
+                self.take(member, in_archive=True)
 
     def _take_text(self, source: Source, head: bytes, log_name: LogName | None, named: bool) -> None:
         text = decode(head)

@@ -87,17 +87,16 @@ def _workloads(shares: Sequence[Share]) -> Iterator[tuple[Params, Sequence[_Meas
         first = measured[0][1]
         varied = {key for _, point in measured for key, _ in point.params.items() ^ first.params.items()}
         varied -= {*keys, *_OF_THE_TARGET, *(key for _, point in measured for key in point.run.tags)}
-        varied -= set(chosen_keys([point for _, point in measured if "chosen" in point.step], TIME_KEYS))
-        more = sorted(key for key in varied if takes_turns([point.params.get(key) for _, point in measured]))
+        more = sorted(key for key in varied if takes_turns([_values(point, [key])[0] for _, point in measured]))
         for further, its in group_by(measured, lambda each, more=more: _values(each[1], more)).items():  # type: ignore[misc]
             yield dict(zip((*keys, *more), (*values, *further), strict=True)), its
 
 
 def _values(point: Point, keys: Sequence[str]) -> tuple[Value, ...]:
-    """A depth that a search found, or that was chosen to carry a rate, is a result and may differ from run to run."""
+    """A depth that a search found, or a depth or time that fioscope chose, may differ from run to run."""
     if not point.step.keys() & {"search", "chosen"}:
         return tuple(map(point.params.get, keys))
-    found = [key for key in LOAD_KEYS if "search" in point.step or key in str(point.step["chosen"])]
+    found = LOAD_KEYS if "search" in point.step else chosen_keys([point], (*LOAD_KEYS, *TIME_KEYS))
     return tuple(None if key in found else point.params.get(key) for key in keys)
 
 
