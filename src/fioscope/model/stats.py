@@ -87,6 +87,8 @@ class IoStats(NamedTuple):
         """One of `METRICS`, or any other percentile."""
         if metric not in METRICS and not metric.endswith("_ns") and metric != "offered_iops":
             return (self.gauges or {}).get(metric)
+        if self.response is None and metric in RESPONSE_METRICS:  # asked of every paced point in a table
+            return None
         kind, _, statistic = metric.partition("_")
         latency = getattr(self, kind) or _NO_LATENCY if metric.endswith("_ns") else None
         if latency and (percent := percent_of(metric)) is not None:

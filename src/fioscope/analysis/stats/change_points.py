@@ -59,16 +59,22 @@ def _partition(values: Floats, logs: Floats, noise: float) -> list[Stretch]:
     penalty = _PENALTY * math.log(len(logs)) * noise**2
     places = _places(logs)
     sums = np.concatenate([[0], np.cumsum(logs - logs.mean())])[places]
-    best, previous = np.zeros(len(places)), np.zeros(len(places), int)
+    best, previous, positions = np.zeros(len(places)), [0], places.astype(float)
     for end in range(1, len(places)):
-        costs = best[:end] - (sums[end] - sums[:end]) ** 2 / (places[end] - places[:end])
-        previous[end] = costs.argmin()
+        costs = best[:end] - np.square(sums[end] - sums[:end]) / (positions[end] - positions[:end])
+        previous.append(int(costs.argmin()))
         best[end] = costs[previous[end]] + penalty
     cuts = [len(places) - 1]
     while cuts[-1]:
         cuts.append(previous[cuts[-1]])
     edges = places[cuts[::-1]].tolist()
-    return [Stretch(start, end, float(np.median(values[start:end]))) for start, end in pairwise(edges)]
+    return [Stretch(start, end, _median(values[start:end])) for start, end in pairwise(edges)]
+
+
+def _median(values: Floats) -> float:
+    """Several times as fast as numpy's on the many short stretches of a long log."""
+    ordered, middle = np.sort(values), len(values) // 2
+    return float(ordered[middle] + ordered[~middle]) / 2
 
 
 def _places(logs: Floats) -> Integers:
@@ -104,5 +110,5 @@ def _goes_on_falling(found: Sequence[Stretch], last: int) -> bool:
 def _is_abrupt(values: Floats, above: Stretch, below: Stretch) -> bool:
     if min(above.length, below.length) < 20 or below.level > 0.8 * above.level:
         return False
-    step = np.median(values[below.start - 5 : below.start]) - np.median(values[below.start : below.start + 5])
-    return bool(step > 0.7 * (above.level - below.level))
+    step = _median(values[below.start - 5 : below.start]) - _median(values[below.start : below.start + 5])
+    return step > 0.7 * (above.level - below.level)

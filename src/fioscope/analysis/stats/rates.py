@@ -98,8 +98,13 @@ def rolling_median(values: Floats, width: int) -> Floats:
     """It follows a step exactly, and ignores whatever lasts less than half its width."""
     half = min(width, len(values) - 1) // 2
     windows = sliding_window_view(np.pad(values, half, mode="reflect"), 2 * half + 1)
-    pieces = (windows[start : start + 65536] for start in range(0, len(values), 65536))
-    return np.concatenate([np.partition(piece, half, axis=1)[:, half] for piece in pieces])
+    if half == 1:  # the usual case, and many times as fast
+        before, own, after = windows.T
+        middle: Floats = np.clip(own, np.minimum(before, after), np.maximum(before, after))
+        return middle
+    # In pieces that fit the cache. A column that is not copied would keep its whole piece.
+    pieces = (windows[start : start + 2048] for start in range(0, len(values), 2048))
+    return np.concatenate([np.partition(piece, half, axis=1)[:, half].copy() for piece in pieces])
 
 
 def robust_deviation(values: Floats) -> float:
