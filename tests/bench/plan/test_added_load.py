@@ -113,7 +113,7 @@ def test_a_device_that_serves_64_at_once_is_measured_at_its_peak(lab):
     assert "Nothing is missing" in lab.run("resume", "out").stderr
 
 
-@pytest.mark.parametrize(("places", "times"), quick_at([(16, [2, 2]), (36, [2, 0.5, 2])], 1))
+@pytest.mark.parametrize(("places", "times"), quick_at([(16, [2, 2]), (36, [2, 0.3, 2])], 1))
 def test_the_highest_figure_comes_from_a_run_of_full_length(lab, places, times):
     plan = PLAN.replace('"1s"', '"3s"').replace("[1, 32]", '[16, 20]\nshortest = "2s"')
     done = lab.run(

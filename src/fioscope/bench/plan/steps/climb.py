@@ -20,8 +20,8 @@ _LEAST_REGION = 4 * MIB
 _ENOUGH_IOS = 1000
 _TURNS = 100
 """Of its whole queue in the shortest time. With fewer, filling the queue would lower the rate of a brief run."""
-_BRIEF_SHARE = 0.25
-"""Of the shortest time, for a depth that only lies on the way."""
+_BRIEF_SHARE, _BRIEF_IOS = 0.15, 250
+"""Of the shortest time, and the fewest I/Os, for a depth that only lies on the way."""
 _PROBE_NOTES = {"trial": "probe"}
 _PROBE_S, _LONGEST_PROBE_S = 0.3, 1.0
 _PROBE_RAMP_S = 0.1
@@ -179,8 +179,10 @@ class Climb(Sweep):
     def _timed(self, workload: Workload, before: Reading | None, is_brief: bool = False) -> Workload:
         if not self.shortest_s or not workload.runtime_s:
             return workload
-        share, most = (_BRIEF_SHARE, self.shortest_s) if is_brief else (1, workload.runtime_s)
-        seconds = round(min(most, share * max(self.shortest_s, _ENOUGH_IOS / before.iops if before else 0)), 2)
+        least, most, ios = self.shortest_s, workload.runtime_s, _ENOUGH_IOS
+        if is_brief:
+            least, most, ios = _BRIEF_SHARE * least, least, _BRIEF_IOS
+        seconds = round(min(most, max(least, ios / before.iops if before else 0)), 2)
         workload = workload._replace(runtime_s=seconds, notes={**workload.notes, "chosen": " ".join(TIME_KEYS)})
         if seconds >= self.shortest_s:
             return workload
