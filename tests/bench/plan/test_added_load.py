@@ -1,11 +1,13 @@
 """The default run adds load while the rate grows, and its peaks can be set against those of other runs."""
 
 import json
+import os
 import shutil
 from pathlib import Path
 
 import pytest
 from cluster import Cluster
+from lab import need
 from nights import day, entry, recorded
 from pytest import approx
 from support import cli, document, points, quick_at, write
@@ -98,6 +100,23 @@ def test_only_a_climb_s_single_small_reads_go_without_a_queue(lab):
     assert lab.run("run", lab.file(), "--plan", plan, "-o", "out").returncode == 0
     first, *others = (point["params"]["ioengine"] for point in points("out"))
     assert first == "psync" and len(others) >= 2 and "psync" not in others
+
+
+@pytest.mark.parametrize("may_lock", [True, False])
+def test_buffers_are_fixed_only_where_memory_may_be_locked(lab, may_lock):
+    need("prlimit", "setpriv")
+    if os.geteuid():
+        pytest.skip("needs root")
+    if not may_lock:
+        unprivileged = "prlimit --memlock=262144 setpriv --bounding-set=-ipc_lock --inh-caps=-ipc_lock"
+        lab.program("fio", f'exec {unprivileged} {shutil.which("fio")} "$@"')
+    plan = write("plan.toml", PLAN.replace('"1s"', '"200ms"').replace("[1, 32]", "2"))
+    assert lab.run("run", lab.file(), "--plan", plan, "-o", "out").returncode == 0
+    probes = points("out", "--where", "role=probe")
+    if probes[0]["params"]["ioengine"] != "io_uring":
+        pytest.skip("io_uring is not allowed here")
+    assert ("fixedbufs" in probes[0]["params"]) == may_lock and all(each["status"] == "ok" for each in probes)
+    assert "fixedbufs" not in points("out")[0]["params"]
 
 
 def ran(lab, uri, *flags):

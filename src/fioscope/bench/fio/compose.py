@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from fioscope.analysis.methods.examination.probes import MEDIUM_ERRORS
 from fioscope.bench.fio.cache_doubts import cache_doubts
 from fioscope.bench.fio.pacing import paced, with_load_chosen
+from fioscope.bench.fio.program import FIXED_BUFFERS
 from fioscope.bench.fio.reporting import reported, seed_doubts, without_logs
 from fioscope.bench.fio.values import check_figures
 from fioscope.bench.fio.write_data import DATA_OPTIONS, data_options
@@ -56,6 +57,7 @@ class Composer:
     is_verbatim: bool = False
     fio_release: tuple[int, int] | None = None
     dialect: Dialect = field(default_factory=Dialect)
+    can_fix_buffers: Callable[[], bool] | None = None
 
     def jobs(self, workload: Workload, target: TargetSet, seed: int) -> JobSet:
         """Each host has a seed of its own, or all would write the same data."""
@@ -151,6 +153,8 @@ class Composer:
             )
         elif target.takes_direct:
             options["direct"] = str(int(direct))
+        if workload.on_other_engine:
+            options |= self._cpu_savers(options)
         if mode_of(asked["rw"]) in MIXED_MODES:
             options["rwmixread"] = "50"
         if is_write:
@@ -167,6 +171,12 @@ class Composer:
         usual_ramp_s = 0 if (is_write and not direct) or workload.rate else min(_LONGEST_RAMP_S, runtime_s / 10)
         options |= _timing(runtime_s, usual_ramp_s if workload.ramp_s is None else workload.ramp_s)
         return _overlaid(options | self._ranges(asked, target) | {"group_reporting": "1"}, asked)
+
+    def _cpu_savers(self, options: Options) -> Options:
+        """For an added load of small blocks, where fio's own work for each I/O is often the limit."""
+        savers = {"norandommap": "1"} if options["rw"].startswith("rand") else {}
+        can_fix = options.get("ioengine") == "io_uring" and self.can_fix_buffers and self.can_fix_buffers()
+        return savers | FIXED_BUFFERS if can_fix else savers
 
     def _streams(self, workload: Workload, target: Target) -> Iterator[Section]:
         """Each has an equal part of the range, and all start and end together."""

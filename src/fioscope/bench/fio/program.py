@@ -23,6 +23,9 @@ _MANAGER_OF_SYSTEM = {
     "debian": "apt-get", "ubuntu": "apt-get", "fedora": "dnf", "rhel": "dnf", "suse": "zypper",
     "arch": "pacman", "alpine": "apk", "darwin": "brew", "freebsd": "pkg", "win32": "fio.msi",
 }  # fmt: skip
+_TRIAL = ("--readonly", "--thread", "--name=probe", "--filename=/dev/zero", "--invalidate=0")
+FIXED_BUFFERS = {"fixedbufs": "1", "registerfiles": "1"}
+"""With these, io_uring looks up buffers and files once, and not for each I/O."""
 
 
 class Fio:
@@ -75,8 +78,13 @@ class Fio:
         """Tried for real, since containers and hardened kernels forbid engines that fio lists."""
         if self.path is None:  # a dry run shows the first choice
             return True
-        probe = ("--readonly", "--thread", "--name=probe", "--filename=/dev/zero", "--size=4k", "--invalidate=0")
-        return self._ask(*probe, f"--ioengine={name}") is not None
+        return self._ask(*_TRIAL, "--size=4k", f"--ioengine={name}") is not None
+
+    @cached_property
+    def can_fix_buffers(self) -> bool:
+        """They are locked in memory, which few but root may do. This tries as much as the heaviest added load takes."""
+        buffers = ("--size=1m", "--bs=1m", "--iodepth=64", "--ioengine=io_uring")
+        return self._ask(*_TRIAL, *buffers, *(f"--{key}={value}" for key, value in FIXED_BUFFERS.items())) is not None
 
     def _ask(self, *arguments: str) -> str | None:
         return said(self.system, self.path, *arguments) if self.path else None

@@ -145,6 +145,9 @@ class Places:
         engines = self.dialect.engines(direct)
         return next((name for name in engines if all(self.each(methodcaller("has_engine", name)))), "psync")
 
+    def can_fix_buffers(self) -> bool:
+        return all(self.each(methodcaller("can_fix_buffers")))
+
     def memory_bytes(self) -> int | None:
         """Of the place with the most, whose cache is hardest to outrun. None if one does not tell."""
         sizes = self.each(lambda place: place.memory_bytes())

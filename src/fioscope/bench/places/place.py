@@ -73,6 +73,10 @@ class Place(ABC):
     @abstractmethod
     def has_engine(self, name: str) -> bool: ...
 
+    def can_fix_buffers(self) -> bool:
+        """For io_uring."""
+        return False
+
     @abstractmethod
     def check_engine(self, name: str) -> None:
         """Raises UsageError if it can be told that its fio lacks the engine."""

@@ -66,6 +66,9 @@ class SystemPlace(Place):
     def has_engine(self, name: str) -> bool:
         return self.fio.has_engine(name) if self.dialect.tries_engines else self.fio.lists_engine(name)
 
+    def can_fix_buffers(self) -> bool:
+        return self.fio.can_fix_buffers
+
     def check_engine(self, name: str) -> None:
         self.fio.check_engine(name)
 

@@ -152,6 +152,7 @@ def _fitted(plan: Plan, found: Sequence[TargetSet], places: Places, permissions:
     workloads = _workloads(plan)
     composer = Composer(
         best_engine=cache(places.best_engine),
+        can_fix_buffers=cache(places.can_fix_buffers),
         size=plan.size,
         memory_bytes=memory_bytes,
         rehearsal_s=seconds_each(len(workloads) * len(found)) if plan.rehearsal else None,
