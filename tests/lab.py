@@ -1,5 +1,6 @@
 """Storage that a test makes for itself, and takes down again."""
 
+import fcntl
 import hashlib
 import os
 import shutil
@@ -122,7 +123,10 @@ class Lab:
 
     def loop(self, backing=None, *flags):
         backing = backing or self.file("disk.img", 32)
-        device = self.as_root("losetup", "--find", "--show", "--direct-io=on", *flags, backing)
+        # Two workers can be offered the same number, and the loser then has the other's device open for a moment.
+        with open(__file__, "rb") as turn:
+            fcntl.flock(turn, fcntl.LOCK_EX)
+            device = self.as_root("losetup", "--find", "--show", "--direct-io=on", *flags, backing)
         self.stack.callback(self._detach, device, backing)
         return device
 
