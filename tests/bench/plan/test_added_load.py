@@ -147,12 +147,13 @@ def test_the_highest_figure_comes_from_a_run_of_full_length(lab, places, times):
 
 @pytest.mark.full
 def test_a_burst_in_the_brief_run_does_not_hide_the_peak(lab):
-    # The device is three times as fast during the second point, which is the brief one.
-    device = lab.known_device(places=32, service=0.016, schedule=f"0.33 if count('{Path.cwd()}/out/*/0*') == 2 else 1")
-    plan = write("plan.toml", PLAN.replace('"1s"', '"3s"').replace("[1, 32]", '[15, 16]\nshortest = "2s"'))
+    # The device is four times as fast during the second point, which is the brief one.
+    # The points are long, so that it counts as a fast drive on a busy machine too.
+    device = lab.known_device(places=32, service=0.032, schedule=f"0.25 if count('{Path.cwd()}/out/*/0*') == 2 else 1")
+    plan = write("plan.toml", PLAN.replace('"1s"', '"6s"').replace("[1, 32]", '[15, 16]\nshortest = "6s"'))
     assert lab.run("run", device, "--plan", plan, "-o", "out").returncode == 0
     found = points("out")
-    assert [point["read"]["iops"] for point in found] == approx([15 / 0.016, 16 / 0.016, 32 / 0.016], rel=0.25)
+    assert [point["read"]["iops"] for point in found] == approx([15 / 0.032, 16 / 0.032, 32 / 0.032], rel=0.25)
     assert "Nothing is missing" in lab.run("resume", "out").stderr
 
 
