@@ -27,6 +27,7 @@ STEADY_PLAN = 'format = 1\nruntime = "4s"\n' + "".join(
 )
 """The same workloads for 4 s each, without added load: the yardstick for how closely a run repeats."""
 REPORTING = ("write_", "log_", "lat_percentiles", "bwavgtime", "iopsavgtime")
+NOT_FOR_NULL = ("ioengine", "fixedbufs", "registerfiles", "filename", "numjobs")
 
 
 class Run(NamedTuple):
@@ -68,7 +69,7 @@ def reporting_cost(point: dict[str, Any], path: Path) -> float:
 
     Their time is measured on fio's null engine, where it is not lost in the noise of a device.
     """
-    lines = [line for line in point["job"].splitlines() if not line.startswith(("ioengine", "filename", "numjobs"))]
+    lines = [line for line in point["job"].splitlines() if not line.startswith(NOT_FOR_NULL)]
     lines.append("ioengine=null")
     whole, bare = FOLDER / "whole.fio", FOLDER / "bare.fio"
     whole.write_text("\n".join(lines))
