@@ -225,7 +225,7 @@ def test_zooming_shows_a_short_drop_as_it_was_in_all_panels_and_by_touch(visit):
     assert ranges() == approx((1800 - 14.06, 1800 + 14.06), abs=0.5)
     gesture((0.75,), (0.5,), (0.25,))
     assert ranges() == approx((1800, 1828.1), abs=1)
-    page.get_by_role("button", name="Reset zoom").tap()
+    page.get_by_role("button", name="Reset zoom").click()  # a tap so soon after a swipe may only stop its fling
     assert ranges() == approx((0, 3600)) and caption.inner_text() == "Windows of 9 s."
 
 
