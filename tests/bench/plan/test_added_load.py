@@ -132,28 +132,31 @@ def test_a_device_that_serves_64_at_once_is_measured_at_its_peak(lab):
     assert "Nothing is missing" in lab.run("resume", "out").stderr
 
 
-@pytest.mark.parametrize(("places", "times"), quick_at([(16, [2, 2]), (36, [2, 0.3, 2])], 1))
-def test_the_highest_figure_comes_from_a_run_of_full_length(lab, places, times):
+@pytest.mark.parametrize(("places", "count"), quick_at([(16, 2), (36, 3)], 1))
+def test_the_highest_figure_comes_from_a_run_of_full_length(lab, places, count):
     plan = PLAN.replace('"1s"', '"3s"').replace("[1, 32]", '[16, 20]\nshortest = "2s"')
     done = lab.run(
         "run", lab.known_device(places=places, service=0.012), "--plan", write("plan.toml", plan), "-o", "out"
     )
     assert done.returncode == 0, done.stderr
     found = points("out")
-    assert [point["read"]["runtime_s"] for point in found] == approx(times, abs=0.25)
+    assert len(found) == count and [found[at]["read"]["runtime_s"] for at in (0, -1)] == approx([2, 2], abs=0.25)
     assert found[-1]["read"]["iops"] == approx(places / 0.012, rel=0.2)
     assert "Nothing is missing" in lab.run("resume", "out").stderr
 
 
 @pytest.mark.full
-def test_a_burst_in_the_brief_run_does_not_hide_the_peak(lab):
-    # The device is four times as fast during the second point, which is the brief one.
+@pytest.mark.parametrize("slowness", [0.25, 2])
+def test_a_burst_or_a_hiccup_in_the_brief_run_does_not_hide_the_peak(lab, slowness):
+    # The device has another speed during the second point, which is the brief one.
     # The points are long, so that it counts as a fast drive on a busy machine too.
-    device = lab.known_device(places=32, service=0.032, schedule=f"0.25 if count('{Path.cwd()}/out/*/0*') == 2 else 1")
-    plan = write("plan.toml", PLAN.replace('"1s"', '"6s"').replace("[1, 32]", '[15, 16]\nshortest = "6s"'))
+    schedule = f"{slowness} if count('{Path.cwd()}/out/*/0*') == 2 else 1"
+    device = lab.known_device(places=32, service=0.032, schedule=schedule)
+    plan = write("plan.toml", PLAN.replace('"1s"', '"6s"').replace("[1, 32]", '[12, 16]\nshortest = "6s"'))
     assert lab.run("run", device, "--plan", plan, "-o", "out").returncode == 0
     found = points("out")
-    assert [point["read"]["iops"] for point in found] == approx([15 / 0.032, 16 / 0.032, 32 / 0.032], rel=0.25)
+    assert points("out", "--where", "role=probe")[0]["read"]["runtime_s"] == approx(0.9, abs=0.3)
+    assert [point["read"]["iops"] for point in found] == approx([12 / 0.032, 16 / 0.032, 32 / 0.032], rel=0.25)
     assert "Nothing is missing" in lab.run("resume", "out").stderr
 
 

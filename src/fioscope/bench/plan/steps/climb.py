@@ -110,14 +110,16 @@ class Climb(Sweep):
             return None
         deepest = readings[-1]
         probes: list[Reading] = []
-        if may_probe and may_give_more(readings, self._block_bytes):
+        if was_probed := may_probe and may_give_more(readings, self._block_bytes):
             probes = yield from self._probed(deepest)
             best = best_probe(deepest, probes)
         peak = best and (yield from self._measured(best))
         # The highest figure must not rest on a brief run.
         if self._is_cut_short(timed) and not (peak and peak.iops > deepest.iops):
             in_full = _reading(deepest.load, (yield self._timed(workload, deepest)))
-            # A burst in the brief run may have hidden what the probes gained.
+            # A hiccup in the brief run may have hidden that the rate still grows, or a burst what the probes gained.
+            if in_full and may_probe and not was_probed and may_give_more([*readings[:-1], in_full], self._block_bytes):
+                probes = yield from self._probed(in_full)
             if not best and in_full and (best := best_probe(in_full, probes, must_grow=True)):
                 yield from self._measured(best)
         return best
