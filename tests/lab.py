@@ -33,6 +33,11 @@ def need(*programs):
             pytest.skip(f"{program} is not installed")
 
 
+def need_root():
+    if os.geteuid():
+        pytest.skip("needs root")
+
+
 def need_nbd():
     need("nbdkit", "fio")
     if "nbd" not in subprocess.run(["fio", "--enghelp"], capture_output=True, text=True).stdout.split():
@@ -110,8 +115,7 @@ class Lab:
         return self.folder / name
 
     def as_root(self, *command, undo=None, **options):
-        if os.geteuid() != 0:
-            pytest.skip("needs root")
+        need_root()
         need(command[0])
         if lack := lacking(command[0]):
             pytest.skip(f"this machine cannot do {command[0]}: {lack}")

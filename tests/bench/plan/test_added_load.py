@@ -1,13 +1,12 @@
 """The default run adds load while the rate grows, and its peaks can be set against those of other runs."""
 
 import json
-import os
 import shutil
 from pathlib import Path
 
 import pytest
 from cluster import Cluster
-from lab import need
+from lab import need, need_root
 from nights import day, entry, recorded
 from pytest import approx
 from support import cli, document, points, quick_at, write
@@ -105,8 +104,7 @@ def test_only_a_climb_s_single_small_reads_go_without_a_queue(lab):
 @pytest.mark.parametrize("may_lock", [True, False])
 def test_buffers_are_fixed_only_where_memory_may_be_locked(lab, may_lock):
     need("prlimit", "setpriv")
-    if os.geteuid():
-        pytest.skip("needs root")
+    need_root()
     if not may_lock:
         unprivileged = "prlimit --memlock=262144 setpriv --bounding-set=-ipc_lock --inh-caps=-ipc_lock"
         lab.program("fio", f'exec {unprivileged} {shutil.which("fio")} "$@"')
@@ -129,18 +127,22 @@ def test_a_device_that_serves_64_at_once_is_measured_at_its_peak(lab):
     found = ran(lab, lab.known_device(places=64, service=0.05))
     assert [depth for depth, _ in found[:2]] == [1, 32] and found[1][1] == approx(32 / 0.05, rel=0.15)
     assert len(found) == 3 and found[2][0] > 64 and found[2][1] == approx(64 / 0.05, rel=0.15)
+    assert ["norandommap" in point["params"] for point in points("out")] == [False, False, True]
     assert "Nothing is missing" in lab.run("resume", "out").stderr
 
 
 @pytest.mark.parametrize(("places", "count"), quick_at([(16, 2), (36, 3)], 1))
 def test_the_highest_figure_comes_from_a_run_of_full_length(lab, places, count):
-    plan = PLAN.replace('"1s"', '"3s"').replace("[1, 32]", '[16, 20]\nshortest = "2s"')
+    # The points are long, so that it counts as a fast drive on a busy machine too.
+    plan = PLAN.replace('"1s"', '"5s"').replace("[1, 32]", '[16, 20]\nshortest = "4s"')
     done = lab.run(
         "run", lab.known_device(places=places, service=0.012), "--plan", write("plan.toml", plan), "-o", "out"
     )
     assert done.returncode == 0, done.stderr
     found = points("out")
-    assert len(found) == count and [found[at]["read"]["runtime_s"] for at in (0, -1)] == approx([2, 2], abs=0.25)
+    assert len(found) == count and [found[at]["read"]["runtime_s"] for at in (0, -1)] == approx([4, 4], abs=0.25)
+    deepest = [point for point in (*points("out", "--where", "role=probe"), *found) if point["params"]["iodepth"] == 20]
+    assert deepest[0]["read"]["runtime_s"] == approx(0.6, abs=0.25)
     assert found[-1]["read"]["iops"] == approx(places / 0.012, rel=0.2)
     assert "Nothing is missing" in lab.run("resume", "out").stderr
 

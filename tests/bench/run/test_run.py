@@ -6,7 +6,7 @@ import zlib
 from pathlib import Path
 
 import pytest
-from lab import MIB, checksum, need, wait_for
+from lab import MIB, checksum, need, need_root, wait_for
 from pytest import approx
 from support import FIXTURES, cli, fio_json, one_point, points, quick_at, run_kinds, series, write, write_program
 
@@ -202,8 +202,7 @@ def test_flags_override_a_preset_without_repeating_points(lab):
 @pytest.mark.full
 def test_the_closing_fsync_counts_for_buffered_writes(lab):
     need("nbdfuse")
-    if os.geteuid():
-        pytest.skip("needs root")
+    need_root()
     lab.nbd("--filter=rate", "memory", "16M", "rate=32M", "burstiness=0.05")  # 4 MiB/s
     slow = lab.directory("slow")
     lab.background(["nbdfuse", "--pidfile", "fuse.pid", slow / "disk", "--unix", "nbd.sock"])

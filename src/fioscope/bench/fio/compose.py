@@ -153,7 +153,7 @@ class Composer:
             )
         elif target.takes_direct:
             options["direct"] = str(int(direct))
-        if workload.on_other_engine:
+        if workload.saves_cpu:
             options |= self._cpu_savers(options)
         if mode_of(asked["rw"]) in MIXED_MODES:
             options["rwmixread"] = "50"

@@ -83,6 +83,8 @@ class Workload(NamedTuple):
     """Kinds of log that would cost more than they tell."""
     on_other_engine: bool = False
     """It takes io_uring, or the next best, where libaio is usual."""
+    saves_cpu: bool = False
+    """It may take the options that lessen fio's own work for each I/O."""
     needs_no_queue: bool = False
     """It may use the engine that costs least for one I/O at a time."""
     wants_huge_pages: bool = False

@@ -37,6 +37,14 @@ class _Replay(NamedTuple):
     """At the end, the probe whose load was measured."""
 
 
+class _Added(NamedTuple):
+    probes: list[Reading] | None
+    """None while they may still be made."""
+    best: Reading | None
+    peak: Reading | None = None
+    """The best probe's load, measured in full."""
+
+
 @dataclass(frozen=True)
 class Climb(Sweep):
     kind: ClassVar[str] = "climb"
@@ -109,23 +117,25 @@ class Climb(Sweep):
         if len(readings) < len(self._given):  # left out on this target, or failed
             return None
         deepest = readings[-1]
-        probes: list[Reading] = []
-        if was_probed := may_probe and may_give_more(readings, self._block_bytes):
-            probes = yield from self._probed(deepest)
-            best = best_probe(deepest, probes)
-        peak = best and (yield from self._measured(best))
+        added = yield from self._load_added(_Added(None if may_probe else [], best), readings)
         # The highest figure must not rest on a brief run.
-        if self._is_cut_short(timed) and not (peak and peak.iops > deepest.iops):
+        if self._is_cut_short(timed) and not (added.peak and added.peak.iops > deepest.iops):
             in_full = _reading(deepest.load, (yield self._timed(workload, deepest)))
             # A hiccup in the brief run may have hidden that the rate still grows, or a burst what the probes gained.
-            if in_full and may_probe and not was_probed and may_give_more([*readings[:-1], in_full], self._block_bytes):
-                probes = yield from self._probed(in_full)
-            if not best and in_full and (best := best_probe(in_full, probes, must_grow=True)):
-                yield from self._measured(best)
-        return best
+            if in_full and not added.best:
+                added = yield from self._load_added(added, [*readings[:-1], in_full], must_grow=True)
+        return added.best
 
-    def _measured(self, probe: Reading) -> Generator[Workload, Sequence[Point], Reading | None]:
-        return _reading(probe.load, (yield self._timed(self._peak(probe.load), probe)))
+    def _load_added(
+        self, known: _Added, given: Sequence[Reading], must_grow: bool = False
+    ) -> Generator[Workload, Sequence[Point], _Added]:
+        """Probes, chooses and measures, as far as that is not known."""
+        probes = known.probes
+        if probes is None and may_give_more(given, self._block_bytes):
+            probes = yield from self._probed(given[-1])
+        best = known.best or best_probe(given[-1], probes or [], must_grow)
+        peak = best and _reading(best.load, (yield self._timed(self._peak(best.load), best)))
+        return _Added(probes, best, peak)
 
     def _probed(self, start: Reading) -> Generator[Workload, Sequence[Point], list[Reading]]:
         """Returns none if one of them fails."""
@@ -202,7 +212,12 @@ class Climb(Sweep):
             options |= dict(zip(BATCH_KEYS, (str(load.batch), str(load.depth)), strict=True))
         notes = {key: value for key, value in deepest.notes.items() if key != DEEPEST}
         return deepest._replace(
-            options=options, notes=notes, require=(), on_other_engine=load.on_other_engine, needs_no_queue=False
+            options=options,
+            notes=notes,
+            require=(),
+            on_other_engine=load.on_other_engine,
+            saves_cpu=self._has_small_blocks,
+            needs_no_queue=False,
         )
 
     def _peak(self, load: Load) -> Workload:
