@@ -5,6 +5,7 @@ The loop device needs root.
 """
 
 import json
+import math
 import os
 import shutil
 import subprocess
@@ -14,13 +15,15 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from statistics import fmean, median, stdev
+from statistics import fmean, median, pstdev, stdev
 from typing import Any, NamedTuple
 
 from hand_tuned import BOUND, FOLDER, PATTERNS, SIZE, best_tuning, fio, iops_of, match, replayed
 from measuring import FIOSCOPE, verdict
 
 LONGEST_S = 45
+DISK_ROUNDS, RAM_ROUNDS = 12, 5
+"""A spread needs more runs than a median."""
 STEADY_PLAN = 'format = 1\nruntime = "4s"\n' + "".join(
     f'[[steps]]\nrw = "{rw}"\nbs = {PATTERNS[rw]}\niodepth = {depths}\n'
     for rw, depths in (("read", [1, 8]), ("randread", [1, 2, 4, 8, 16, 32]), ("write", [1, 8]), ("randwrite", [1, 32]))
@@ -64,6 +67,14 @@ def spread(runs: Sequence[Run]) -> float:
     return fmean(stdev(values) / fmean(values) for values in figures)
 
 
+def spread_error(runs: Sequence[Run], steady: Sequence[Run]) -> float:
+    """The standard error of the ratio of their spreads, from leaving out one round at a time."""
+    ratios = [
+        spread([*runs[:at], *runs[at + 1 :]]) / spread([*steady[:at], *steady[at + 1 :]]) for at in range(len(runs))
+    ]
+    return pstdev(ratios) * math.sqrt(len(runs) - 1)
+
+
 def reporting_cost(point: dict[str, Any], path: Path) -> float:
     """Of the CPU time of an I/O at that point, the share that logs, histograms and status dumps take.
 
@@ -95,6 +106,7 @@ def compared(name: str, target: Sequence[str | Path], path: Path, rounds: int, w
     met = [verdict(f"{name}: seconds, {min(times):.0f} to {max(times):.0f}", median(times), LONGEST_S)]
     if steady:
         what = f"  spread of {spread(runs):.1%}, over {spread(steady):.1%} with 4 s a point"
+        what += f", give or take {2 * spread_error(runs, steady):.2f}" if rounds > 2 else ""
         met.append(verdict(what, spread(runs) / spread(steady), 1))
     fastest = max((point for each in runs for point in each.points.values()), key=iops)
     met.append(verdict("  share of reporting", reporting_cost(fastest, path), 0.03))
@@ -136,15 +148,15 @@ def ram_device() -> Iterator[Path]:
 
 
 def main() -> int:
-    rounds = int(sys.argv[1]) if sys.argv[1:] else 5
+    on_disk, in_ram = [int(sys.argv[1])] * 2 if sys.argv[1:] else (DISK_ROUNDS, RAM_ROUNDS)
     (FOLDER / "target").mkdir(parents=True, exist_ok=True)
     (FOLDER / "steady.toml").write_text(STEADY_PLAN)
-    met = compared("Disk", [FOLDER / "target"], filled(FOLDER / "hand.bin"), rounds, with_steady=True)
+    met = compared("Disk", [FOLDER / "target"], filled(FOLDER / "hand.bin"), on_disk, with_steady=True)
     (FOLDER / "hand.bin").unlink()
     if os.geteuid():
         sys.exit("The loop device needs root.")
     with ram_device() as device:
-        met += compared("RAM", [device, "--destructive", "--yes"], device, rounds, with_steady=False)
+        met += compared("RAM", [device, "--destructive", "--yes"], device, in_ram, with_steady=False)
     return 0 if all(met) else 1
 
 
