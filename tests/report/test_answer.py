@@ -101,10 +101,13 @@ def test_the_main_cases_print_this(name):
 
 
 def test_a_run_ends_like_this(lab):
-    done = lab.run("run", lab.directory(), "--runtime", "1s", "--size", "8M", "--set", "rate_iops=100", "-o", "out")
+    # Other tests keep the disk busy, so it may not keep the pace.
+    paced = ("--set", "rate_iops=100", "--set", "ioengine=null")
+    done = lab.run("run", lab.directory(), "--runtime", "1s", "--size", "8M", *paced, "-o", "out")
     figures = r"\d[\d.,]*(?= (?:IOPS|[µm]?s\b))"
     lines = re.sub(figures, "N", done.stdout).splitlines()
-    assert re.fullmatch(r".*/target,\s+20\d\d-\d\d-\d\d", "\n".join(lines[: lines.index("")]), re.DOTALL)
+    heading = r".*/target,\s+20\d\d-\d\d-\d\d\n! Caution: The null engine does no I/O[^\n]*"
+    assert re.fullmatch(heading, "\n".join(lines[: lines.index("")]), re.DOTALL)
     assert any(" ".join(line.split()).startswith("4 KiB random read one at a time N IOPS N") for line in lines)
     assert " ".join(done.stdout.split()).count("rate_iops=100 set the load") == 1
     assert lines[-1] == f"Report: {lab.folder}/out/report.html" and len(lines) <= 25
